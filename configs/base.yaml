@@ -1,0 +1,15 @@
+# @package _global_
+# The keys that every experiment has.
+defaults:
+  - _self_
+  - data: files
+  - task: spans
+  - model: tagger
+  - learner: gradient
+
+seed: 0
+device: auto   # CUDA if there is one
+threads: null  # all cores
+run_dir: null  # a new folder under runs/
+vectors: null  # a GloVe or word2vec file
+expect: null   # a replication's metric, split, floor, published figure and citation

@@ -1,0 +1,2 @@
+# Your own class, named by model.encoder._target_.
+_target_: ???

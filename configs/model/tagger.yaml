@@ -1,0 +1,12 @@
+# Embedders, an encoder and a head.
+defaults:
+  - _self_
+  - embedders/words: table
+  - embedders/chars: none
+  - embedders/case: none
+  - embedders/affixes: none
+  - encoder: lstm
+  - head: softmax
+
+_target_: dnlp.models.tagger.NeuralTagger
+dropout: 0.5

@@ -1,0 +1,3 @@
+from dnlp.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""`dnlp.train` and `dnlp.load`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dnlp.run.folder import Run
+from dnlp.run.saved import TrainedModel, load_model
+
+
+def train(
+    experiment: str | Path | None = None, overrides: Mapping[str, Any] | Sequence[str] = ()
+) -> Run:
+    """Run an experiment, as `dnlp train` does.
+
+    Args:
+        experiment: a name from `dnlp list`, or a YAML file.
+        overrides: such as `{"data.train": "my.conll", "model/head": "softmax"}`, or the strings
+            that the command line takes.
+    """
+    from dnlp import config  # Loading a model needs neither Hydra nor the driver.
+    from dnlp.run import driver
+
+    source = config.find_experiment(experiment)
+    return driver.train(config.compose_one(source, overrides), source.label)
+
+
+def load(path: str | Path, device: str = "auto", trust: bool = False) -> TrainedModel:
+    """Load a run folder, or the `model/` from one.
+
+    Args:
+        trust: allow the model to name classes outside dnlp, which runs their code.
+    """
+    return load_model(Path(path).expanduser(), device, trust)

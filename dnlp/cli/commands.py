@@ -1,0 +1,57 @@
+"""`dnlp predict`, `dnlp evaluate` and `dnlp list`."""
+
+import json
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+import dnlp
+from dnlp import catalog
+
+if TYPE_CHECKING:
+    from dnlp.run.saved import TrainedModel
+
+
+def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
+    """The model, and the settings to read the file with."""
+    from dnlp.run.console import show_logs
+
+    show_logs()
+    columns = None
+    if args.columns:
+        from dnlp.config import parse_overrides
+        from dnlp.run.experiment import Data
+        from dnlp.run.factory import check_settings
+
+        value = args.columns if args.columns[0] in "[{" else f"[{args.columns}]"
+        columns = parse_overrides([f"columns={value}"])[0].value()
+        check_settings(Data, {"columns": columns}, "--")
+    reading = {"format": args.input_format, "columns": columns, "encoding": args.encoding}
+    return dnlp.load(args.run, args.device, args.trust), reading
+
+
+def run_predict(args: Namespace) -> None:
+    model, reading = _open(args)
+    for line in model.predict_file(args.file, args.format, **reading):
+        print(line)
+
+
+def run_evaluate(args: Namespace) -> None:
+    model, reading = _open(args)
+    metrics = model.evaluate(args.file, **reading)
+    if args.json:
+        print(json.dumps(metrics, indent=2))
+    else:
+        from dnlp.cli.tables import print_metrics
+
+        print_metrics({"all": metrics})
+
+
+def run_list(args: Namespace) -> None:
+    sections = {"Experiments (dnlp train NAME)": catalog.experiments()}
+    for group, options in catalog.groups().items():
+        sections["Data sets (data=NAME)" if group == "data" else f"{group}=NAME"] = options
+    for title, entries in sections.items():
+        print(title)
+        for name, summary in entries.items():
+            print(f"  {name:<20} {summary}")
+        print()

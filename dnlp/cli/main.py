@@ -1,0 +1,86 @@
+"""`dnlp`: parse the arguments, call a command, and report a user's mistake in a line or two."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dnlp.cli import commands
+from dnlp.errors import UserError, suggest
+
+_TRAIN_EXAMPLES = """examples:
+  dnlp train
+  dnlp train ner/lstm_crf data.train=my.conll data.test=other.conll run_dir=runs/mine
+  dnlp train ner/lstm_crf data=conll2003 vectors=glove.6B.100d.txt
+  dnlp train -m ner/lstm_crf model/head=softmax,crf seed=0,1,2
+  dnlp train ner/lstm_crf --cfg job
+
+Hydra's other options, such as --cfg, --resolve and --info, work as usual."""
+_FORMATS = ["columns", "conllu", "jsonl", "text"]
+_COMMANDS = {
+    "train": "run an experiment, or resume one",
+    "predict": "label a file with a trained model",
+    "evaluate": "score a trained model on a labelled file",
+    "list": "show the experiments, data sets and config options",
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="dnlp", description="Train and use NLP models.")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+    train, predict, evaluate, _ = (
+        subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        for name, summary in _COMMANDS.items()
+    )
+    train.usage = "dnlp train [-m] [EXPERIMENT] [KEY=VALUE ...]"
+    train.epilog, train.formatter_class = _TRAIN_EXAMPLES, argparse.RawDescriptionHelpFormatter
+    train.add_argument("words", nargs="*", metavar="EXPERIMENT", help="a name or a YAML file")
+    train.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
+
+    for command in predict, evaluate:
+        command.add_argument("run", metavar="RUN", help="a run folder, or the model/ from one")
+        command.add_argument("file", metavar="FILE", help="a file, or - for standard input")
+        command.add_argument("--input-format", choices=_FORMATS, help="default: by the file's name")
+        command.add_argument("--columns", help="as data.columns; default: as in training")
+        command.add_argument("--encoding", default="utf-8", help="default: utf-8")
+        command.add_argument("--device", default="auto", help="default: CUDA if there is one")
+        command.add_argument("--trust", action="store_true", help="let the model run its own code")
+    predict.add_argument("--format", choices=_FORMATS, help="default: that of the input")
+    evaluate.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    return parser
+
+
+def _run(argv: Sequence[str]) -> None:
+    parser = _parser()
+    if argv and not argv[0].startswith("-") and argv[0] not in _COMMANDS:
+        raise UserError(f"There is no command '{argv[0]}'. {suggest(argv[0], _COMMANDS)}")
+    args = parser.parse_known_args(argv)[0] if argv[:1] == ["train"] else parser.parse_args(argv)
+    if args.command == "train" or getattr(args, "trust", False):
+        sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's own module.
+    if args.command == "train":
+        from dnlp.cli.train import train
+
+        train(argv[1:])
+    elif args.command:
+        getattr(commands, f"run_{args.command}")(args)
+    else:
+        parser.print_help()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        _run(sys.argv[1:] if argv is None else list(argv))
+        sys.stdout.flush()
+    except BrokenPipeError:  # As under `| head`. Keep Python from flushing again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,110 @@
+"""`dnlp train`: hand the arguments to Hydra, and each of its jobs to the driver."""
+
+import argparse
+import hashlib
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from dnlp import config
+from dnlp.cli.tables import print_run
+from dnlp.errors import UserError
+from dnlp.run.folder import RUNS
+
+_OPTIONS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i", "--config-dir", "-cd")
+
+
+def train(argv: Sequence[str]) -> None:
+    options, words = _split_options(argv)
+    named = bool(words) and (Path(words[0]).is_file() or not re.search("^~[^/]|=", words[0]))
+    source = config.find_experiment(words[0] if named else None)
+    overrides = config.parse_overrides(words[named:])
+    fixed = [override for override in overrides if not override.is_sweep_override()]
+
+    # The same command finds the same folder, so that running a sweep again skips what is done.
+    default = RUNS / f"{source.label}-sweep-{_digest([str(source), *config.lines_of(fixed)])}"
+    settings = [
+        *config.hydra_settings(),
+        f"hydra.sweep.dir={config.quoted(f'${{dnlp_sweep_dir:{config.quoted(default)}}}')}",
+        "hydra.sweep.subdir=.",
+    ]
+    OmegaConf.register_new_resolver("dnlp_sweep_dir", _sweep_dir, replace=True)
+    job = Job(source.label, frozenset(override.key_or_group for override in fixed), default)
+    main = hydra.main(str(source.directory), source.name, config.VERSION_BASE)(lambda x: job(x))
+    with (
+        config.explained(source, overrides),
+        mock.patch.object(sys, "argv", ["dnlp", *settings, *config.lines_of(overrides), *options]),
+        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Raise errors instead of printing them.
+        # Python 3.14's argparse rejects one of Hydra's help strings.
+        mock.patch.object(argparse.ArgumentParser, "_check_help", mock.Mock(), create=True),
+    ):
+        main()
+
+
+def _split_options(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Hydra's options with their values, and the other words."""
+    options, words = [], []
+    for previous, word in zip(["", *argv], argv, strict=False):
+        is_value = previous in _OPTIONS_WITH_VALUES and "=" not in word
+        (options if word.startswith("-") or is_value else words).append(word)
+    return options, words
+
+
+def _digest(parts: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:8]
+
+
+def _sweep_dir(default: str, *, _root_: DictConfig) -> str:
+    """`run_dir`, unless that is unset or differs from job to job."""
+    shared = not OmegaConf.is_interpolation(_root_, "run_dir") and _root_.get("run_dir")
+    return str(Path(shared or default).expanduser())
+
+
+@dataclass(frozen=True)
+class Job:
+    """What Hydra calls for each config, here or in a launcher's worker."""
+
+    label: str
+    fixed_keys: frozenset[str]  # Those overridden alike for every job.
+    default_sweep_dir: Path
+
+    def __call__(self, composed: DictConfig) -> None:
+        from dnlp.run import driver
+
+        plain = config.to_plain(composed)
+        if HydraConfig.get().mode != RunMode.MULTIRUN:
+            run = driver.train(plain, self.label)
+            print_run(run)
+            print(f"Try it: dnlp predict {shlex.quote(str(run.dir))} FILE", file=sys.stderr)
+            return
+
+        overrides = config.parse_overrides(list(HydraConfig.get().overrides.task))
+        swept = [x for x in overrides if x.key_or_group not in self.fixed_keys]
+        name = _folder_name([f"{x.key_or_group}-{x.value()}" for x in swept])
+        if not any(x.key_or_group == "run_dir" for x in swept):
+            plain["run_dir"] = str(Path(plain["run_dir"] or self.default_sweep_dir) / name)
+        print(f"Job {name}", flush=True)
+        try:
+            print_run(driver.train(plain))
+        except Exception as error:  # Hydra goes on with the others, and raises the first failure.
+            print(f"Job {name} failed: {error}", file=sys.stderr)
+            if isinstance(error, UserError):
+                raise UserError(f"The sweep's job {name} failed: {error}") from error
+            raise
+
+
+def _folder_name(settings: Sequence[str]) -> str:
+    """Such as `model.head-crf_seed-0`: distinct for each job, and needing no quotes."""
+    name = "_".join(re.sub(r"/(?=[^-]*-)", ".", setting) for setting in settings) or "job"
+    plain = re.sub(r"[^A-Za-z0-9_.-]+", "-", name)[:100]
+    return name if plain == name else f"{plain}-{_digest(settings)}"

@@ -1,0 +1,171 @@
+"""Composing an experiment with Hydra, and putting Hydra's complaints in plain words."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any, cast
+
+import hydra
+import numpy as np
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from dnlp import catalog
+from dnlp.errors import UserError, suggest
+from dnlp.run.folder import flatten
+
+VERSION_BASE = "1.3"
+_PATH_KEYS = ("data.train", "data.dev", "data.test", "vectors", "run_dir")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where Hydra finds an experiment."""
+
+    directory: Path
+    name: str
+
+    @property
+    def label(self) -> str:
+        return self.name.removesuffix(".yaml").replace("/", "-")
+
+
+def find_experiment(experiment: str | Path | None) -> Source:
+    name, known = str(experiment or catalog.DEFAULT_EXPERIMENT), catalog.experiments()
+    path = Path(name).expanduser().absolute()
+    if name not in known and path.is_file():
+        if path.suffix != ".yaml":
+            raise UserError(
+                f"{name}: an experiment's file must end in .yaml. For data, use data.train={name}."
+            )
+        return Source(path.parent, path.name)
+    if name.removesuffix(".yaml") in known:
+        return Source(catalog.EXPERIMENTS, name)
+    raise UserError(f"There is no experiment or file '{name}'. {suggest(name, known)}")
+
+
+def quoted(text: str | PurePath) -> str:
+    return QuotedString(str(text), Quote.single).with_quotes()
+
+
+def _literal(value: Any) -> str:
+    """A Python value in Hydra's grammar."""
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_literal, value)) + "]"
+    if isinstance(value, str | PurePath):
+        return quoted(value)
+    return json.dumps(value.item() if isinstance(value, np.generic) else value)
+
+
+def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Override]:
+    if isinstance(overrides, Mapping):
+        overrides = [f"{key}={_literal(value)}" for key, value in overrides.items()]
+    parser, parsed = OverridesParser.create(), []
+    for line in overrides:
+        key, _, value = line.partition("=")
+        is_path = key.lstrip("+") in _PATH_KEYS
+        # Unquoted, Hydra refuses `données (1).conll` and takes `2027` for a number.
+        for attempt in [line, f"{key}={quoted(value)}"][: 1 + is_path]:
+            with contextlib.suppress(HydraException):
+                override = parser.parse_overrides([attempt])[0]
+                if not (is_path and isinstance(override.value(), int | float | list)):
+                    parsed.append(override)
+                    break
+        else:
+            raise UserError(
+                f"Cannot read the override {line}. Write key=value, and quote a value that has "
+                f"special characters: \"{key}='...'\"."
+            )
+    return parsed
+
+
+def hydra_settings() -> list[str]:
+    """Put dnlp's folders on the search path, and leave folders and logs to the driver."""
+    search = [f"file://{folder}" for folder in (catalog.CONFIGS, catalog.EXPERIMENTS)]
+    return [
+        f"hydra.searchpath={_literal(search)}",
+        "hydra.run.dir=.",
+        "hydra.output_subdir=null",
+        "hydra/job_logging=none",
+        "hydra/hydra_logging=none",
+    ]
+
+
+def lines_of(overrides: Sequence[Override]) -> list[str]:
+    return [str(override.input_line) for override in overrides]
+
+
+def _compose(source: Source, lines: Sequence[str]) -> DictConfig:
+    # The caller may be a Hydra program itself.
+    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with hydra.initialize_config_dir(str(source.directory), "dnlp", VERSION_BASE):
+            return hydra.compose(source.name, [*hydra_settings(), *lines], return_hydra_config=True)
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def compose(source: Source, overrides: Sequence[Override]) -> DictConfig:
+    """The config, with its `hydra` node."""
+    with explained(source, overrides):
+        return _compose(source, lines_of(overrides))
+
+
+def compose_one(source: Source, overrides: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
+    parsed = parse_overrides(overrides)
+    config = compose(source, parsed)
+    if config.hydra.mode == RunMode.MULTIRUN:
+        raise UserError(f"{source.name} is a sweep. Run it with `dnlp train`.")
+    with explained(source, parsed):
+        return to_plain(config)
+
+
+def to_plain(config: DictConfig) -> dict[str, Any]:
+    job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    return cast(dict, OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
+
+
+@contextlib.contextmanager
+def explained(source: Source, overrides: Sequence[Override]) -> Iterator[None]:
+    try:
+        yield
+    except yaml.YAMLError as error:
+        raise UserError(f"Not valid YAML: {' '.join(str(error).split())}") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(_explain(error, source, overrides)) from error
+
+
+def _explain(error: Exception, source: Source, overrides: Sequence[Override]) -> str:
+    message, groups = str(error), catalog.groups()
+    if isinstance(error, MissingConfigException) and (missing := error.missing_cfg_file):
+        group, _, option = missing.rpartition("/")
+        if group in groups:
+            return f"{group} has no option '{option}'. {suggest(option, groups[group])}"
+        return f"There is no config '{missing}'. {suggest(missing, catalog.experiments())}"
+    if match := re.search(r"Ambiguous value for argument '(.*)'", message):
+        return f"{match[1]}: a comma makes a sweep. Add -m, or write a list as [a,b], or quote it."
+    if match := re.search(r"Could not override '([^']*)'", message):
+        key = match[1]
+        if key in groups:
+            return f"{source.name} makes no choice of {key} to override. Start from a recipe."
+        choices = [x for x in overrides if x.key_or_group in groups and not x.is_sweep_override()]
+        keys = set(groups)
+        with contextlib.suppress(HydraException):
+            config = OmegaConf.to_container(_compose(source, lines_of(choices)))
+            keys |= {x for x in flatten(cast(dict, config)) if not x.startswith("hydra.")}
+        same_ending = [x for x in keys if re.split(r"[./]", x)[-1] == key]
+        if same_ending:
+            return f"Unknown key '{key}'. Did you mean '{min(same_ending, key=len)}'?"
+        return f"Unknown key '{key}'. {suggest(key, keys)}"
+    return " ".join(message.split("\n")[:2]).strip()

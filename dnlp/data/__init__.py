@@ -1,0 +1,1 @@
+"""Readers, named sets, tokenisers, vocabularies and batching, in NumPy."""

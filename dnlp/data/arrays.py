@@ -1,0 +1,80 @@
+"""Flat integer arrays, which is how text is held once it has been read."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where rows of these lengths start when laid end to end, and where the last one stops."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, laid end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of different lengths: row i is `values[offsets[i] : offsets[i + 1]]`."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        values = np.fromiter(chain.from_iterable(rows), np.int64)
+        return cls(values, offsets_of([len(row) for row in rows]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, rows: np.ndarray) -> "Ragged":
+        lengths = self.lengths[rows]
+        return Ragged(self.values[ranges(self.offsets[rows], lengths)], offsets_of(lengths))
+
+    def grid(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(B, T) indices into `values` for some non-empty rows, and their mask.
+
+        Padding repeats a row's last index.
+        """
+        lengths = self.lengths[rows, None]
+        columns = np.arange(lengths.max())
+        return self.offsets[rows, None] + np.minimum(columns, lengths - 1), columns < lengths
+
+
+@dataclass(frozen=True)
+class Column:
+    """A string for each token, each distinct string held once: token i is `types[ids[i]]`."""
+
+    types: Sequence[str]
+    ids: np.ndarray
+
+    @classmethod
+    def from_strings(cls, strings: Iterable[str]) -> "Column":
+        index: dict[str, int] = {}
+        ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int64)
+        return cls(list(index), ids)
+
+    def strings(self) -> list[str]:
+        return np.array(self.types, object)[self.ids].tolist()
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.ids, minlength=len(self.types))
+        return dict(zip(self.types, counts.tolist(), strict=True))
+
+    def ids_in(self, types: Sequence[str]) -> np.ndarray:
+        """Each token's index in another list of strings, or -1."""
+        index = {string: i for i, string in enumerate(types)}
+        return np.array([index.get(string, -1) for string in self.types], np.int64)[self.ids]

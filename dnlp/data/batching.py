@@ -1,0 +1,28 @@
+"""Batches of similar lengths, so that little time goes on padding."""
+
+import numpy as np
+
+
+def by_length(order: np.ndarray, lengths: np.ndarray, rows: int, cells: int) -> list[np.ndarray]:
+    """Sort the non-empty rows of `order`, and cut them into batches.
+
+    A batch has at most `rows` rows and, once padded, `cells` cells, unless one row alone has more.
+    """
+    order = order[lengths[order] > 0]
+    order = order[np.argsort(-lengths[order], kind="stable")]
+    batches, start = [], 0
+    while start < len(order):
+        size = max(1, min(rows, cells // lengths[order[start]]))
+        batches.append(order[start : start + size])
+        start += size
+    return batches
+
+
+def for_inference(lengths: np.ndarray, cells: int) -> list[np.ndarray]:
+    return by_length(np.arange(len(lengths)), lengths, len(lengths), cells)
+
+
+def for_training(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """A new draw of batches of `size` rows, in random order. Very long rows get smaller batches."""
+    batches = by_length(rng.permutation(len(lengths)), lengths, size, cells=size * 256)
+    return [batches[i] for i in rng.permutation(len(batches))]

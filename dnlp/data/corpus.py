@@ -1,0 +1,83 @@
+"""Tokenised text in memory."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+
+from dnlp.data.arrays import Column, Ragged, offsets_of
+from dnlp.data.vocabulary import normalize
+
+
+@dataclass(slots=True)
+class Example:
+    """One input, which gets one output: a tagged sentence, or a line of raw text."""
+
+    tokens: list[str]
+    tags: list[str] | None = None
+    lines: list[int] = field(default_factory=list)  # The line of each token in its file.
+    document: int = 0
+    text: str | None = None  # Raw text, if that is what the tokens were cut from...
+    starts: list[int] = field(default_factory=list)  # ...the character at which each begins...
+    breaks: list[int] = field(default_factory=list)  # ...and those that begin a further sentence.
+    extra: dict[str, Any] = field(default_factory=dict)  # Other columns or JSON fields, by name.
+
+    def located(self) -> tuple[str, list[int]]:
+        """The text and where each token starts in it. Ready-made tokens are joined by spaces."""
+        if self.text is not None:
+            return self.text, self.starts
+        starts = accumulate((len(token) + 1 for token in self.tokens), initial=0)
+        return " ".join(self.tokens), list(starts)[:-1]
+
+
+@dataclass
+class Corpus:
+    """Examples, and the same tokens as flat arrays for the loops that run each epoch."""
+
+    examples: list[Example]
+    source: str = "input"
+    format: str = "jsonl"
+    lines: list[str] = field(default_factory=list)  # The file, to write tags back into.
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def select(self, indices: np.ndarray) -> "Corpus":
+        return Corpus([self.examples[i] for i in indices], self.source, self.format, self.lines)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The first token of each example, and the number of tokens."""
+        return offsets_of([len(example.tokens) for example in self.examples])
+
+    @cached_property
+    def words(self) -> Column:
+        spelled = Column.from_strings(chain.from_iterable(e.tokens for e in self.examples))
+        normal = Column.from_strings(map(normalize, spelled.types))
+        return Column(normal.types, normal.ids[spelled.ids])
+
+    @cached_property
+    def tags(self) -> Column:
+        return Column.from_strings(chain.from_iterable(e.tags or () for e in self.examples))
+
+    @cached_property
+    def sentences(self) -> Ragged:
+        """Indices into `words.types`, a row for each non-empty sentence."""
+        pairs = zip(self.offsets.tolist(), self.examples, strict=False)
+        breaks = [start + token for start, example in pairs for token in example.breaks]
+        return Ragged(self.words.ids, np.union1d(self.offsets, np.array(breaks, np.int64)))
+
+    def example_of(self, tokens: np.ndarray | int) -> np.ndarray:
+        return np.searchsorted(self.offsets, tokens, side="right") - 1
+
+    def tally(self, tokens: np.ndarray) -> np.ndarray:
+        """How many of these tokens lie in each example."""
+        return np.bincount(self.example_of(tokens), minlength=len(self))
+
+    def where(self, token: int) -> str:
+        """`file:line` of a token, for messages."""
+        index = int(self.example_of(token))
+        lines = self.examples[index].lines
+        return f"{self.source}:{lines[token - self.offsets[index]] if lines else index + 1}"

@@ -1,0 +1,79 @@
+"""Opening users' files, and replacing ours atomically."""
+
+import contextlib
+import gzip
+import hashlib
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from dnlp.errors import UserError
+
+STDIN = "-"
+
+
+@contextlib.contextmanager
+def open_bytes(path: str | Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    """Open a plain or gzipped file, or standard input."""
+    try:
+        if path == STDIN:
+            yield sys.stdin.buffer
+        else:
+            path = Path(path).expanduser()
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+                yield stream
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(f"{path}: cut off, or not a gzip file ({error}).") from error
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from error
+
+
+def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
+    """The lines of a file. Only CR and LF end one: `str.splitlines` would also cut at U+2028."""
+    with open_bytes(path) as stream:
+        content = stream.read()
+    try:
+        text = content.decode(encoding)
+    except LookupError as error:
+        raise UserError(f"Unknown encoding '{encoding}'. Try utf-8, cp1252 or utf-16.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            f"{path}:{line}: this is not {encoding} text. Name its encoding, such as cp1252 or "
+            "utf-16, with data.encoding= when training and --encoding otherwise."
+        ) from error
+    return [line.rstrip("\n") for line in io.StringIO(text.removeprefix("\ufeff"), newline=None)]
+
+
+def suffix(path: str | Path) -> str:
+    """The file's extension, under any `.gz`."""
+    return Path(str(path).lower().removesuffix(".gz")).suffix
+
+
+def checksum(path: str | Path) -> str:
+    """The SHA-256 of the content, which is the same whether or not the file is gzipped."""
+    with open_bytes(path) as stream:
+        return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that a kill at any moment leaves either the old one or the new one."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())

@@ -1,0 +1,98 @@
+"""Column files as in CoNLL-2000 and 2003: a token a line, a blank line between sentences."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from dnlp.data.corpus import Example
+from dnlp.data.readers.settings import Settings
+from dnlp.errors import UserError
+
+log = logging.getLogger(__name__)
+
+DOCUMENT = "-DOCSTART-"
+_WORD_HEADINGS = {"word", "words", "token", "tokens", "form", "text"}
+_TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "upos"}
+# Not str.split(), which would cut a token at a no-break space.
+_fields = re.compile(r"[^ \t]+").findall
+
+Rows = dict[int, list[str]]  # Fields, by line number.
+
+
+def split_rows(lines: Sequence[str]) -> Rows:
+    """Split token lines at spaces and tabs, or at tabs alone if only that lines the columns up."""
+    rows = {
+        number: _fields(line)
+        for number, line in enumerate(lines, 1)
+        if line.strip() and not line.lstrip().startswith(DOCUMENT)
+    }
+    if len(set(map(len, rows.values()))) > 1 and any("\t" in lines[n - 1] for n in rows):
+        cells = {n: [c.strip(" ") for c in lines[n - 1].rstrip(" \t").split("\t")] for n in rows}
+        if usual_width(cells)[1] >= usual_width(rows)[1] and usual_width(cells)[0] > 1:
+            return cells
+    return rows
+
+
+def usual_width(rows: Rows) -> tuple[int, int]:
+    """The commonest number of fields, and how many rows have it."""
+    return max(Counter(map(len, rows.values())).items(), key=lambda pair: pair[::-1])
+
+
+def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
+    rows = split_rows(lines)
+    if not rows:
+        return []
+    width, _ = usual_width(rows)
+    for number, row in rows.items():
+        if len(row) != width or "" in row:
+            raise UserError(
+                f"{source}:{number}: found {len(row) - row.count('')} column(s) where most lines "
+                f"have {width}. Give every token all its columns; this format has no comments."
+            )
+    first = next(iter(rows))
+    places = _positions(settings, width, f"{source}:{first}")
+    headings = [cell.lower() for cell in rows[first]]
+    if headings[places["word"]] in _WORD_HEADINGS and headings[-1] in _TAG_HEADINGS:
+        log.info("%s:%d: read as a header, not as a token.", source, first)
+        del rows[first]
+
+    examples, document, previous = [], 0, 0
+    for _, run in groupby(enumerate(rows), key=lambda pair: pair[1] - pair[0]):
+        numbers = [number for _, number in run]  # Consecutive lines make a sentence.
+        document += bool(examples) and any(DOCUMENT in x for x in lines[previous : numbers[0] - 1])
+        previous = numbers[-1]
+        cells = {name: [rows[n][place] for n in numbers] for name, place in places.items()}
+        words, tags = cells.pop("word"), cells.pop("tag", None)
+        examples.append(Example(words, tags, numbers, document, extra=cells))
+    return examples
+
+
+def _positions(settings: Settings, width: int, where: str) -> dict[str, int]:
+    if settings.labelled and width == 1:
+        raise UserError(f"{where}: found one column. Put a word, a space or tab, and then its tag.")
+    mend = "Mend data.columns when training, or else --columns."
+    named = settings.columns
+    if settings.labelled and not isinstance(named, Mapping | None) and len(named) != width:
+        raise UserError(f"{where}: found {width} columns, but {len(named)} are named. {mend}")
+    positions = {}
+    for name, place in settings.places(word=0, tag=-1).items():
+        if not isinstance(place, int) or not -width <= place < width:
+            raise UserError(
+                f"{where}: there is no column {place!r} for the {name}; "
+                f"they count from 0 to {width - 1}. {mend}"
+            )
+        positions[name] = place % width
+    if positions["word"] == positions.get("tag"):
+        raise UserError(f"{where}: the word and the tag are the same column. {mend}")
+    return positions
+
+
+def with_tags(lines: Sequence[str], tags: Mapping[int, str]) -> Iterator[str]:
+    """The file again with one more column. `tags` goes by line number."""
+    for number, line in enumerate(lines, 1):
+        line = line.rstrip(" \t")
+        other = "O" if DOCUMENT in line else "predicted"  # What is neither is the header.
+        separator = "\t" if "\t" in line or " " not in line else " "
+        yield f"{line}{separator}{tags.get(number, other)}" if line.strip() else ""

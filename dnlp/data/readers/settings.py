@@ -1,0 +1,29 @@
+"""What every reader is told."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dnlp.data.tokenizer import Tokenizer
+from dnlp.errors import UserError
+
+# Either a name for each column in order, or where to find each name: a position or a field.
+Columns = Sequence[str] | Mapping[str, int | str] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    columns: Columns = None
+    labelled: bool = True  # False for input that is yet to be tagged.
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+
+    def places(self, word: int | str, tag: int | str) -> dict[str, int | str]:
+        """Where each column is, given the format's usual places for the word and the tag."""
+        places = {"word": word, "tag": tag}
+        if isinstance(self.columns, Mapping):
+            places |= self.columns
+        elif self.columns is not None:
+            names = list(self.columns)
+            if names.count("word") != 1 or (names.count("tag") != 1 and self.labelled):
+                raise UserError(f"data.columns={self.columns} must name one 'word' and one 'tag'.")
+            places = {name: position for position, name in enumerate(names) if name != "_"}
+        return places if self.labelled else {"word": places["word"]}

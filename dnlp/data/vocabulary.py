@@ -1,0 +1,25 @@
+"""Numbering symbols, and the one spelling that models see."""
+
+import unicodedata
+from collections.abc import Iterable
+
+UNKNOWN = 0
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def normalize(word: str) -> str:
+    """Compose accents and straighten quotes, which differ with the editor and not the meaning."""
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", word).translate(_STRAIGHT_QUOTES)
+
+
+class Vocabulary(dict[str, int]):
+    """Ids from 1, in order of first appearance. Any other symbol has the id `UNKNOWN`."""
+
+    def __init__(self, symbols: Iterable[str] = ()) -> None:
+        distinct = dict.fromkeys(symbols)
+        super().__init__(zip(distinct, range(1, len(distinct) + 1), strict=True))
+
+    def __missing__(self, symbol: str) -> int:
+        return UNKNOWN

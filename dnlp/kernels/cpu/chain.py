@@ -1,0 +1,301 @@
+"""Forward-backward on a linear chain (Rabiner, 1989).
+
+All chain kernels take the same arrays:
+
+    emissions:   (N, C) scores, a row for each token.
+    transitions: (C + 1, C + 1) scores as [from, to]. State C is the sentence boundary, so its row
+                 scores first tags and its column scores last tags.
+    starts, lengths: (B,) the rows of each sentence. Other rows are never read.
+
+A score of -inf forbids. `_log_space` is the textbook recursion; `_scaled` computes the same with
+multiply-adds, and hands a sentence back whenever it cannot vouch for its result.
+"""
+
+import math
+
+import numpy as np
+
+from dnlp.kernels.cpu import inline, kernel
+from dnlp.kernels.cpu.simd import (
+    WIDTH,
+    Lanes,
+    exp,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+    zero_where_equal,
+)
+
+
+@kernel
+def forward_backward(
+    emissions: np.ndarray,
+    transitions: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    tags: np.ndarray,
+    exact: bool,
+    values: np.ndarray,
+    marginals: np.ndarray,
+    counts: np.ndarray,
+    log_alpha: np.ndarray,
+) -> None:
+    """Fill in each sentence's log partition and its gradient.
+
+    Args:
+        tags: (N,) a path, or empty. Its score is subtracted, which gives the CRF loss.
+        exact: stay in log space, so that even tiny marginals have small relative error.
+        values: (B,) receives log Z.
+        marginals: (N, C) receives the gradient by the emissions.
+        counts: (B, C + 1, C + 1) zeros, or empty. Receives the gradient by the transitions.
+        log_alpha: (N, C), or empty. Receives the forward messages, each up to a constant.
+    """
+    size = emissions.shape[1]
+    floor = emissions.dtype.type(10 * math.sqrt(np.finfo(emissions.dtype).tiny))
+    steps, shift = _exponentiate(transitions, floor)
+    longest = 0
+    for length in lengths:
+        longest = max(longest, length)
+    work = padded_zeros(3 * (longest + 1), size, emissions).reshape(3, longest + 1, -1)
+    no_counts = np.empty((0, 0), emissions.dtype)
+
+    for b in range(len(starts)):
+        rows = slice(starts[b], starts[b] + lengths[b])
+        pairs = counts[b] if len(counts) else no_counts
+        out = (marginals[rows], pairs, log_alpha[rows])
+        if lengths[b] == 0:
+            values[b] = 0
+            continue
+        log_z = np.nan if exact else _scaled(emissions[rows], steps, shift, floor, work, *out)
+        if np.isnan(log_z):
+            log_z = _log_space(emissions[rows], transitions, *out)
+        if len(tags):
+            score = _subtract_path(emissions[rows], transitions, tags[rows], out[0], pairs)
+            log_z = np.inf if score == -np.inf else log_z - score
+            log_z = 0.0 if log_z < 0 else log_z  # Rounding must not make a loss negative.
+        values[b] = log_z
+
+
+@kernel
+def _subtract_path(
+    emissions: np.ndarray,
+    transitions: np.ndarray,
+    tags: np.ndarray,
+    marginals: np.ndarray,
+    counts: np.ndarray,
+) -> float:
+    """Return the score of a path, and take its features off the expected ones."""
+    length, boundary = emissions.shape
+    score, previous = 0.0, boundary
+    for t in range(length + 1):
+        tag = boundary
+        if t < length:
+            tag = tags[t]
+            if not 0 <= tag < boundary:
+                raise ValueError("a real token's tag is not between 0 and the number of tags - 1")
+            score += emissions[t, tag]
+            marginals[t, tag] -= 1
+        score += transitions[previous, tag]
+        if len(counts):
+            counts[previous, tag] -= 1
+        previous = tag
+    return score
+
+
+@kernel
+def _log_sum_exp(a: np.ndarray, b: np.ndarray) -> float:
+    """log(sum(exp(a + b))) over the length of `a`."""
+    top = -np.inf
+    for i in range(len(a)):
+        top = np.maximum(top, a[i] + b[i])
+    if top == -np.inf:
+        return top
+    mass = 0.0
+    for i in range(len(a)):
+        mass += math.exp(a[i] + b[i] - top)
+    return top + math.log(mass)
+
+
+@kernel
+def _log_space(
+    emissions: np.ndarray,
+    transitions: np.ndarray,
+    marginals: np.ndarray,
+    counts: np.ndarray,
+    log_alpha: np.ndarray,
+) -> float:
+    length, size = emissions.shape
+    alpha = np.empty((length, size))  # All prefixes that end in each tag.
+    for t in range(length):
+        for j in range(size):
+            before = _log_sum_exp(alpha[t - 1], transitions[:, j]) if t else transitions[size, j]
+            alpha[t, j] = before + emissions[t, j]
+    log_z = _log_sum_exp(alpha[-1], transitions[:, size])
+    norm = np.inf if log_z == -np.inf else log_z  # With no legal path, all marginals are 0.
+
+    beta, ahead = np.empty(size), np.empty(size)  # All suffixes after, and from, each tag.
+    for t in range(length - 1, -1, -1):
+        for i in range(size):
+            last = t == length - 1
+            beta[i] = transitions[i, size] if last else _log_sum_exp(ahead, transitions[i])
+            marginals[t, i] = math.exp(alpha[t, i] + beta[i] - norm)
+            if len(counts) and not last:
+                for j in range(size):
+                    counts[i, j] += math.exp(alpha[t, i] + transitions[i, j] + ahead[j] - norm)
+        top = -1e300
+        for i in range(size):
+            ahead[i] = emissions[t, i] + beta[i]
+            top = max(top, alpha[t, i])
+        if len(log_alpha):
+            for i in range(size):
+                log_alpha[t, i] = alpha[t, i] - top
+    _count_boundaries(marginals, counts)
+    return log_z
+
+
+@kernel
+def _count_boundaries(marginals: np.ndarray, counts: np.ndarray) -> None:
+    size = len(counts) - 1
+    for j in range(size):
+        counts[size, j] = marginals[0, j]
+        counts[j, size] = marginals[-1, j]
+
+
+@kernel
+def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
+    """A matrix whose rows fill whole vectors and start on cache lines."""
+    columns = -(-columns // WIDTH) * WIDTH
+    memory = np.zeros(rows * columns + WIDTH, like.dtype)
+    skip = (-np.int64(memory.ctypes.data) % 64) // memory.itemsize
+    return memory[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@kernel
+def _exponentiate(transitions: np.ndarray, floor: float) -> tuple[np.ndarray, float]:
+    """exp(transitions - shift), as [from, to] and as [to, from], and the shift."""
+    size = len(transitions) - 1
+    shift = -np.inf
+    for score in transitions.ravel()[:-1]:
+        shift = max(shift, score)
+    steps = padded_zeros(2 * (size + 1), size, transitions).reshape(2, size + 1, -1)
+    for i in range(size + 1):
+        for j in range(size + 1):
+            if transitions[i, j] != -np.inf:
+                step = np.maximum(math.exp(transitions[i, j] - shift), floor)
+                if j < size:
+                    steps[0, i, j] = step
+                if i < size:
+                    steps[1, j, i] = step
+    return steps, shift
+
+
+@inline
+def _mix(weights: np.ndarray, matrix: np.ndarray, column: int) -> Lanes:
+    """One vector of `weights @ matrix`, in four sums so that no addition waits for another."""
+    a = b = c = d = splat(matrix.dtype.type(0))
+    whole = len(weights) // 4 * 4
+    for i in range(0, whole, 4):
+        a += splat(weights[i]) * load(matrix, i, column)
+        b += splat(weights[i + 1]) * load(matrix, i + 1, column)
+        c += splat(weights[i + 2]) * load(matrix, i + 2, column)
+        d += splat(weights[i + 3]) * load(matrix, i + 3, column)
+    for i in range(whole, len(weights)):
+        a += splat(weights[i]) * load(matrix, i, column)
+    return (a + b) + (c + d)
+
+
+@kernel
+def _scaled(
+    emissions: np.ndarray,
+    steps: np.ndarray,
+    shift: float,
+    floor: float,
+    work: np.ndarray,
+    marginals: np.ndarray,
+    counts: np.ndarray,
+    log_alpha: np.ndarray,
+) -> float:
+    """Forward-backward on probabilities that are rescaled at each step. NaN means "give up".
+
+    Whatever is possible is rounded up to `floor` rather than left to underflow, so no path is ever
+    lost. The backward pass bounds the mass that this adds, and the result stands only if that mass
+    is below rounding error.
+    """
+    length, size = emissions.shape
+    real = emissions.dtype.type
+    forward, backward = steps[0], steps[1]
+    emitted, alpha, beta = work[0], work[1], work[2]
+    width = alpha.shape[1]
+    scales = np.empty(length, real)
+    zero, never = splat(real(0)), splat(real(-np.inf))
+    lowest, log_lowest = splat(floor), splat(real(math.log(floor)))
+    log_z = (length + 1) * shift
+
+    for t in range(length):
+        for j in range(0, width, WIDTH):
+            store(emitted, t, j, never)
+        for j in range(size):
+            emitted[t, j] = emissions[t, j]
+    for t in range(length):
+        tops = never
+        for j in range(0, width, WIDTH):
+            tops = maximum(tops, load(emitted, t, j))
+        top = largest(tops)
+        log_z += top
+        for j in range(0, width, WIDTH):
+            score = load(emitted, t, j)
+            potential = exp(maximum(score + splat(-top), log_lowest))
+            store(emitted, t, j, zero_where_equal(potential, score, never))
+
+    for t in range(length):
+        mass = zero
+        for j in range(0, width, WIDTH):
+            incoming = _mix(alpha[t - 1, :size], forward, j) if t else load(forward, size, j)
+            potential = load(emitted, t, j)
+            prefix = maximum(incoming * potential, lowest)
+            prefix = zero_where_equal(zero_where_equal(prefix, incoming, zero), potential, zero)
+            store(alpha, t, j, prefix)
+            mass += prefix
+        scale = real(1) / total(mass)
+        log_z -= math.log(scale)
+        scales[t] = scale
+        for j in range(0, width, WIDTH):
+            store(alpha, t, j, load(alpha, t, j) * splat(scale))
+
+    mass = zero
+    for j in range(0, width, WIDTH):
+        mass += load(alpha, length - 1, j) * load(backward, size, j)
+    closing = real(1) / total(mass)
+    log_z -= math.log(closing)
+
+    exposure = zero
+    for t in range(length - 1, -1, -1):
+        for j in range(0, width, WIDTH):
+            if t == length - 1:
+                suffix = load(backward, size, j) * splat(closing)
+            else:
+                suffix = _mix(emitted[t + 1, :size], backward, j)
+            store(beta, t, j, suffix)
+            suffix = suffix * splat(scales[t])
+            exposure += suffix
+            store(emitted, t, j, load(emitted, t, j) * suffix)  # Now: all suffixes from each tag.
+    if not floor * (total(exposure) + closing) < np.finfo(real).eps:
+        return np.nan
+
+    for t in range(length):
+        for j in range(size):
+            marginals[t, j] = alpha[t, j] * beta[t, j]
+    for t in range(len(log_alpha)):
+        for j in range(size):
+            log_alpha[t, j] = math.log(alpha[t, j])
+    ahead = emitted[1:]
+    for i in range(len(counts) - 1):
+        for j in range(0, width, WIDTH):
+            store(beta, 0, j, _mix(alpha[: length - 1, i], ahead, j) * load(forward, i, j))
+        for j in range(size):
+            counts[i, j] = beta[0, j]
+    _count_boundaries(marginals, counts)
+    return log_z

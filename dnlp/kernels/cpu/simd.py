@@ -1,0 +1,162 @@
+"""A Numba value that holds 16 floats and lives in vector registers.
+
+The compiler does not vectorise loops as short as a tag set, nor `exp`. With these few operations
+a kernel does so itself, and LLVM maps them to whatever vector unit the processor has.
+
+Numba's cache does not notice edits to this file: touch the kernels that use it.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    array = context.make_array(kind)(context, builder, matrix)
+    first = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
+    return builder.bitcast(first, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+
+
+def _shuffle(builder: Any, lanes: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(lanes, lanes, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + WIDTH]`, with no bounds check."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, matrix, *args), align=4)
+
+    return Lanes(matrix.dtype)(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """`matrix[row, column : column + WIDTH] = lanes`, with no bounds check."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[3], _address(context, builder, matrix, *args[:3]), align=4)
+
+    return types.void(matrix, types.intp, types.intp, Lanes(matrix.dtype)), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One float in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blank = ir.Constant(ir.VectorType(args[0].type, WIDTH), None)
+        return _shuffle(builder, builder.insert_element(blank, args[0], _INDEX(0)), [0] * WIDTH)
+
+    return Lanes(value)(value), emit
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b, flags=["contract"])  # May fuse with a multiplication.
+
+
+def _multiply(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fmul(a, b, flags=["contract"])
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), b, a)  # A NaN in `a` survives.
+
+
+def _lanewise(combine: Callable[..., Any]) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda context, builder, signature, args: combine(builder, *args)
+
+    return operation
+
+
+def _across_lanes(combine: Callable[..., Any]) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = args[0]
+        for distance in (8, 4, 2, 1):
+            swapped = _shuffle(builder, lanes, [lane ^ distance for lane in range(WIDTH)])
+            lanes = combine(builder, lanes, swapped)
+        return builder.extract_element(lanes, _INDEX(0))
+
+    return intrinsic(lambda _, lanes: (lanes.dtype(lanes), emit))
+
+
+def _define_operator(symbol: Any, combine: Callable[..., Any]) -> None:
+    operation = _lanewise(combine)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, Lanes) else None)
+
+
+_define_operator(operator.add, _add)
+_define_operator(operator.iadd, _add)
+_define_operator(operator.mul, _multiply)
+maximum = _lanewise(_larger)
+total = _across_lanes(_add)
+largest = _across_lanes(_larger)
+
+
+@intrinsic
+def zero_where_equal(_: Any, lanes: Any, a: Any, b: Any) -> Any:
+    """`np.where(a == b, 0, lanes)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        equal = builder.fcmp_ordered("==", args[1], args[2])
+        return builder.select(equal, ir.Constant(args[0].type, None), args[0])
+
+    return lanes(lanes, lanes, lanes), emit
+
+
+@intrinsic
+def exp(_: Any, lanes: Any) -> Any:
+    """`exp` of each lane, for results that neither overflow nor underflow.
+
+    With x = n ln 2 + r, exp(x) is 2^n, written into the exponent bits, times a series in r.
+    """
+    bits = lanes.dtype.bitwidth
+    mantissa_bits, bias, degree = (23, 127, 7) if bits == 32 else (52, 1023, 13)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        x = args[0]
+        integers = ir.VectorType(ir.IntType(bits), WIDTH)
+
+        def constant(value: float, kind: Any = x.type) -> Any:
+            return ir.Constant(kind, [kind.element(value)] * WIDTH)
+
+        def multiply_add(a: Any, b: Any, c: Any) -> Any:
+            return _add(builder, _multiply(builder, a, b), c)
+
+        # Adding this rounds to an integer, and leaves n + bias in the lowest bits.
+        rounder = constant(1.5 * 2**mantissa_bits + bias)
+        rounded = multiply_add(x, constant(1 / math.log(2)), rounder)
+        r = multiply_add(builder.fsub(rounded, rounder), constant(-math.log(2)), x)
+        series = constant(1 / math.factorial(degree))
+        for power in reversed(range(degree)):
+            series = multiply_add(series, r, constant(1 / math.factorial(power)))
+        exponent = builder.shl(
+            builder.bitcast(rounded, integers), constant(mantissa_bits, integers)
+        )
+        return builder.fmul(series, builder.bitcast(exponent, x.type))
+
+    return lanes(lanes), emit

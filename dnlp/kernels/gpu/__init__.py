@@ -1,0 +1,1 @@
+"""Triton kernels. Import them only when a CUDA tensor needs one."""

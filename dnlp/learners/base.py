@@ -1,0 +1,34 @@
+"""What the driver asks of a learner."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A learner's report. After one that ends an epoch, the driver validates and checkpoints."""
+
+    tokens: int  # Read so far in this epoch.
+    fraction: float = 1.0  # Of the epoch; 1 ends it.
+    scalars: dict[str, float] = field(default_factory=dict)  # For the log and TensorBoard.
+
+
+class Learner(Protocol):
+    """Built as `Learner(**settings)`."""
+
+    epochs: int  # The most that `fit` runs; 1 for counting.
+    patience: int | None  # Stop after this many epochs without a better dev score.
+    needs_dev: bool  # Hold out training data if there is no dev file.
+
+    def fit(self, model: Any, data: Any) -> Iterator[Progress]:
+        """Train, carrying on from any state that was loaded.
+
+        The model must be fit to predict at the end of each epoch. The driver seeds the global
+        random generators anew for each epoch, so their states need no saving.
+        """
+
+    def state_dict(self) -> dict[str, Any]:
+        """Arrays, tensors and JSON values, in dicts and lists."""
+
+    def load_state_dict(self, state: dict[str, Any], /) -> None: ...

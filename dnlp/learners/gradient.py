@@ -1,0 +1,130 @@
+"""Minibatch gradient descent."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dnlp.errors import UserError, require_positive
+from dnlp.learners.base import Progress
+from dnlp.nn.devices import gains_from_bf16
+
+_ADAM = partial(torch.optim.Adam, fused=True)
+
+
+class GradientDescent:
+    """Trains any `nn.Module` that has `encode(data).batches(size, rng)` and `loss(batch)`.
+
+    Args:
+        epochs: the most passes over the data.
+        batch_size: by default 32, or fewer where an epoch would have under 50 steps.
+        optimizer: called with the dense parameters and `lr`.
+        lr: the first learning rate.
+        sparse_lr: the same for tables with sparse gradients, which are trained by plain SGD so that
+            a step costs the same whatever their size.
+        schedule: `linear` falls to 0 over `epochs`; `inverse` is 1 / (1 + `decay` * epochs done).
+        clip: the largest norm of the gradient, which is that of the loss per sentence.
+        patience: stop after this many epochs without a better dev score.
+        precision: of the forward pass. `auto` is bf16 on a CPU that has it, and otherwise fp32.
+    """
+
+    needs_dev = True
+
+    def __init__(
+        self,
+        epochs: int = 30,
+        batch_size: int | None = None,
+        optimizer: Callable[..., torch.optim.Optimizer] = _ADAM,
+        lr: float = 0.002,
+        sparse_lr: float = 0.1,
+        schedule: Literal["linear", "inverse", "constant"] = "linear",
+        decay: float = 0.05,
+        clip: float | None = 5.0,
+        patience: int | None = None,
+        precision: Literal["auto", "fp32", "bf16"] = "auto",
+    ) -> None:
+        require_positive(epochs=epochs, batch_size=batch_size, clip=clip, patience=patience)
+        if min(lr, sparse_lr, decay) < 0:
+            raise UserError("lr, sparse_lr and decay cannot be negative")
+        self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
+        self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
+        self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
+        self._state: dict[str, Any] = {"epoch": 0, "optimizer": None}
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._state
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._state = state
+
+    def _rate(self, epochs_done: float) -> float:
+        if self.schedule == "linear":
+            return 1 - epochs_done / self.epochs
+        return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
+
+    def fit(self, model: Any, data: Any) -> Iterator[Progress]:
+        encoded = model.encode(data)
+        batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
+        dense, sparse = _split_parameters(model)
+        device = dense[0].device
+        bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
+        optimizer = self.make_optimizer(params=dense, lr=self.lr)
+        if saved := self._state["optimizer"]:
+            numbered = {int(key): value for key, value in saved["state"].items()}  # JSON keys.
+            optimizer.load_state_dict(saved | {"state": numbered})
+
+        for epoch in range(self._state["epoch"], self.epochs):
+            model.train()
+            batches = encoded.batches(batch_size, np.random.default_rng(np.random.randint(2**31)))
+            # Sums stay on the device, so that it never waits for the host within an epoch.
+            total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
+            for step, batch in enumerate(batches):
+                yield Progress(tokens, step / len(batches))
+                with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                    loss = model.loss(batch)
+                (loss / batch_size).backward()
+                rate = self._rate(epoch + step / len(batches))
+                total_norm += self._update(optimizer, dense, sparse, rate)
+                total_loss += loss.detach()
+                tokens += batch.tokens
+
+            scalars = {
+                "loss": float(total_loss) / tokens,
+                "gradient_norm": float(total_norm) / len(batches),
+                "learning_rate": self.lr * rate,
+            }
+            if not all(map(math.isfinite, scalars.values())):
+                raise UserError(f"Training diverged in epoch {epoch + 1}. Lower learner.lr.")
+            self._state = {"epoch": epoch + 1, "optimizer": optimizer.state_dict()}
+            yield Progress(tokens, scalars=scalars)
+
+    @torch.no_grad()
+    def _update(
+        self, optimizer: torch.optim.Optimizer, dense: list[Any], sparse: list[Any], rate: float
+    ) -> Any:
+        """Clip the gradient, take a step, and return the norm before clipping."""
+        gradients = [weight.grad for weight in dense if weight.grad is not None]
+        tables = [weight for weight in sparse if weight.grad is not None]
+        gradients += [w.grad._values() if w.grad.is_sparse else w.grad for w in tables]
+        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        if self.clip is not None:
+            torch._foreach_mul_(gradients, (self.clip / norm).clamp_max(1))
+        for group in optimizer.param_groups:
+            group["lr"] = self.lr * rate
+        optimizer.step()
+        for table in tables:
+            table.add_(table.grad, alpha=-self.sparse_lr * rate)
+        for weight in dense + sparse:
+            weight.grad = None
+        return norm
+
+
+def _split_parameters(model: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
+    """The trainable parameters with dense gradients, and those with sparse ones."""
+    tables = {id(module.weight) for module in model.modules() if getattr(module, "sparse", False)}
+    trainable: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
+    return [w for w in trainable if id(w) not in tables], [w for w in trainable if id(w) in tables]

@@ -1,0 +1,1 @@
+"""What is learned. Nothing is imported here, so that a model without torch loads without it."""

@@ -1,0 +1,15 @@
+"""What the driver asks of a model."""
+
+from typing import Any, Protocol
+
+
+class Model(Protocol):
+    """Built as `Model(task=task, device=device, **settings)`. It need not be an `nn.Module`."""
+
+    def predict(self, data: Any) -> Any:
+        """Predictions for the task's data, in the form that the task scores and writes."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """Arrays, tensors and JSON values, in dicts and lists."""
+
+    def load_state_dict(self, state: dict[str, Any], /) -> Any: ...

@@ -1,0 +1,137 @@
+"""The neural tagger: embedders, an encoder and a head."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dnlp.data import batching
+from dnlp.data.arrays import Ragged
+from dnlp.data.corpus import Corpus
+from dnlp.errors import UserError, require_rate
+from dnlp.nn import Embedder
+from dnlp.nn.devices import choose_device
+from dnlp.nn.dropout import Dropout
+from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
+
+_PREDICTION_TOKENS = 2048  # A batch's activations then stay in the processor's cache.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences by their row in an encoded corpus."""
+
+    data: "Encoded"
+    rows: np.ndarray
+
+    @property
+    def tokens(self) -> int:
+        return int(self.data.sentences.lengths[self.rows].sum())
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Training data as integers."""
+
+    sentences: Ragged  # Word types.
+    spellings: list[Ragged]  # Each embedder's ids for each word type.
+    targets: Targets
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def batches(self, size: int, rng: np.random.Generator) -> list[Batch]:
+        rows = batching.for_training(self.sentences.lengths, size, rng)
+        return [Batch(self, batch) for batch in rows]
+
+
+class NeuralTagger(nn.Module):
+    """Concatenate the embedders' vectors, encode them in context, and score tags.
+
+    The parts are given as classes or `functools.partial`s, since their sizes follow from the data
+    and from each other.
+
+    Args:
+        task: a task that has been fitted to the training data.
+        embedders: each called with `words`. None switches one off.
+        encoder: called with `input_dim`.
+        head: called with `input_dim`, `labels` and `scheme`.
+        dropout: before and after the encoder.
+    """
+
+    def __init__(
+        self,
+        task: TokenTagging,
+        embedders: Mapping[str, Callable[..., Embedder] | None],
+        encoder: Callable[..., Any],
+        head: Callable[..., Any],
+        dropout: float = 0.5,
+        device: str = "auto",
+    ) -> None:
+        super().__init__()
+        require_rate(dropout=dropout)
+        self.task = task
+        built = {name: make(words=task.words) for name, make in embedders.items() if make}
+        if not built:
+            raise UserError("at least one embedder is needed")
+        self.embedders: Any = nn.ModuleDict(built)
+        self.encoder = encoder(input_dim=sum(embedder.output_dim for embedder in built.values()))
+        self.head = head(
+            input_dim=self.encoder.output_dim, labels=task.labels, scheme=task.label_scheme
+        )
+        self.dropout = Dropout(dropout)
+        self.to(choose_device(device))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def _spell(self, corpus: Corpus) -> list[Ragged]:
+        return [embedder.encode(corpus.words.types) for embedder in self.embedders.values()]
+
+    def _embed(self, spellings: list[Ragged], types: np.ndarray) -> Tensor:
+        """(U, D) vectors of some word types."""
+        pairs = zip(self.embedders.values(), spellings, strict=True)
+        return torch.cat([embedder(ids.take(types)) for embedder, ids in pairs], 1)
+
+    def _states(self, vectors: Tensor, words: np.ndarray, mask: np.ndarray) -> Tensor:
+        """(B, T, D) states of the tokens, which `words` gives as (B, T) rows of `vectors`."""
+        indices = torch.as_tensor(words.ravel(), device=vectors.device)
+        x = vectors.index_select(0, indices).view(*words.shape, -1)
+        states = self.encoder(self.dropout(x), torch.as_tensor(mask, device=vectors.device))
+        return self.dropout(states)
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        return Encoded(corpus.sentences, self._spell(corpus), self.task.targets(corpus))
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The negative log likelihood, summed over the batch."""
+        data = batch.data
+        grid, mask = data.sentences.grid(batch.rows)
+        types, words = np.unique(data.sentences.values[grid], return_inverse=True)
+        states = self._states(self._embed(data.spellings, types), words, mask)
+        targets = torch.as_tensor(data.targets[grid], device=states.device)
+        return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
+
+    @torch.no_grad()
+    def predict(self, corpus: Corpus) -> Tagging:
+        self.eval()
+        sentences, spellings = corpus.sentences, self._spell(corpus)
+        tagging = Tagging.empty(len(sentences.values))
+        if not len(sentences):
+            return tagging
+        # Without dropout a word's vector never changes, so embed each word of the corpus once.
+        types = np.arange(len(corpus.words.types))
+        chunks = np.array_split(types, -(-len(types) // _PREDICTION_TOKENS))
+        vectors = torch.cat([self._embed(spellings, chunk) for chunk in chunks])
+        for rows in batching.for_inference(sentences.lengths, _PREDICTION_TOKENS):
+            grid, mask = sentences.grid(rows)
+            states = self._states(vectors, sentences.values[grid], mask)
+            chain = self.head(states, torch.from_numpy(mask.sum(1)))
+            results = (chain.argmax, *chain.path_factors(chain.argmax))
+            for flat, padded in zip(tagging, results, strict=True):
+                flat[grid[mask]] = padded.numpy(force=True)[mask]
+        return tagging

@@ -1,0 +1,26 @@
+"""Plain torch modules: embedders, encoders and heads. Each reports its `output_dim`."""
+
+from dnlp.nn.characters import CharCNN, CharLSTM, Highway
+from dnlp.nn.crf import CRF
+from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, Embedder, Lookup
+from dnlp.nn.encoders import ConvEncoder, GRUEncoder, LSTMEncoder, WindowEncoder
+from dnlp.nn.heads import CRFHead, SoftmaxHead
+from dnlp.nn.words import WordEmbedder
+
+__all__ = [
+    "CRF",
+    "AffixEmbedder",
+    "CRFHead",
+    "CaseEmbedder",
+    "CharCNN",
+    "CharLSTM",
+    "ConvEncoder",
+    "Embedder",
+    "GRUEncoder",
+    "Highway",
+    "LSTMEncoder",
+    "Lookup",
+    "SoftmaxHead",
+    "WindowEncoder",
+    "WordEmbedder",
+]

@@ -1,0 +1,121 @@
+"""Embedders that read a word's spelling."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dnlp.data.arrays import Ragged, offsets_of, ranges
+from dnlp.data.batching import for_inference
+from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.nn.dropout import Dropout
+from dnlp.nn.embedders import Embedder, Lookup
+
+_BEGIN, _END = "<w>", "</w>"
+
+
+class Highway(nn.Module):
+    """A gate chooses between transforming each unit and keeping it (Srivastava et al., 2015)."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.transform, self.gate = nn.Linear(dim, dim), nn.Linear(dim, dim)
+        nn.init.constant_(self.gate.bias, -2.0)  # Start by keeping.
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate = self.gate(x).sigmoid()
+        return gate * self.transform(x).relu() + (1 - gate) * x
+
+
+class CharCNN(Embedder):
+    """Convolutions over characters, max-pooled, then highway layers (Kim et al., 2016).
+
+    Args:
+        words: counts of the training data's words.
+        dim: the width of a character's vector.
+        widths: the characters that each group of filters spans.
+        filters: the size of every group, or of each.
+        highways: the number of highway layers.
+        dropout: on the characters' vectors.
+    """
+
+    def __init__(
+        self,
+        words: Mapping[str, int],
+        dim: int = 30,
+        widths: Sequence[int] = (3,),
+        filters: int | Sequence[int] = 50,
+        highways: int = 0,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        sizes = [filters] * len(widths) if isinstance(filters, int) else filters
+        if not widths or len(sizes) != len(widths):
+            raise UserError(f"filters must be one number, or one for each of widths={widths}")
+        require_positive(widths=min(widths), filters=min(sizes))
+        require_rate(dropout=dropout)
+        self.widths = widths
+        self.table = Lookup([_BEGIN, _END, *"".join(words)], dim)
+        self.dropout = Dropout(dropout)
+        self.convolutions = nn.ModuleList(map(nn.Linear, [dim * w for w in widths], sizes))
+        self.output_dim = sum(sizes)
+        self.highways = nn.Sequential(*(Highway(self.output_dim) for _ in range(highways)))
+
+    def encode(self, words: Sequence[str]) -> Ragged:
+        # A short word repeats its end mark until the widest filter fits.
+        widest, find = max(self.widths), self.table.vocabulary.__getitem__
+        marked = ([_BEGIN, *word] + [_END] * max(1, widest - 1 - len(word)) for word in words)
+        return Ragged.from_rows([list(map(find, symbols)) for symbols in marked])
+
+    # In bf16 the CPU would compile a new matrix product for each batch's number of characters.
+    @torch.autocast("cpu", enabled=False)
+    def forward(self, ids: Ragged) -> Tensor:
+        # The words lie end to end, so there is no padding to compute on or to leak.
+        characters = self.dropout(self.table(ids.values))  # (N, dim)
+        pooled = []
+        for width, convolution in zip(self.widths, self.convolutions, strict=True):
+            shifted = [characters[i : len(characters) - width + 1 + i] for i in range(width)]
+            features = convolution(torch.cat(shifted, 1)).to(characters.dtype)
+            # Pool each word over the windows that lie wholly inside it.
+            counts = ids.lengths - width + 1
+            windows = torch.as_tensor(ranges(ids.offsets[:-1], counts), device=features.device)
+            firsts = torch.as_tensor(offsets_of(counts)[:-1], device=features.device)
+            pooled.append(F.embedding_bag(windows, features, firsts, mode="max"))
+        return self.highways(torch.cat(pooled, 1).tanh())
+
+
+class CharLSTM(Embedder):
+    """The last states of two LSTMs that read the word in each direction (Lample et al., 2016)."""
+
+    def __init__(self, words: Mapping[str, int], dim: int = 25, hidden_dim: int = 25) -> None:
+        super().__init__()
+        require_positive(hidden_dim=hidden_dim)
+        self.table = Lookup([_END, *"".join(words)], dim)
+        self.forwards, self.backwards = nn.LSTM(dim, hidden_dim), nn.LSTM(dim, hidden_dim)
+        self.output_dim = 2 * hidden_dim
+
+    def encode(self, words: Sequence[str]) -> Ragged:
+        find = self.table.vocabulary.__getitem__
+        return Ragged.from_rows([list(map(find, word or [_END])) for word in words])
+
+    def forward(self, ids: Ragged) -> Tensor:
+        # Grouping keeps one very long word from padding all the others.
+        groups = for_inference(ids.lengths, cells=8192)
+        vectors = torch.cat([self._read(ids, group) for group in groups])
+        return vectors[torch.as_tensor(np.argsort(np.concatenate(groups)), device=vectors.device)]
+
+    def _read(self, ids: Ragged, words: np.ndarray) -> Tensor:
+        # The CPU compiles an LSTM for each new shape, so round shapes up with repeats.
+        count, words = len(words), np.pad(words, (0, -len(words) % min(32, len(words))), "edge")
+        grid = ids.grid(words)[0].T  # (L, U)
+        grid = np.pad(grid, ((0, -len(grid) % 4), (0, 0)), "edge")
+        mirrored = grid[0] + grid[-1] - grid
+        last_steps = (ids.lengths[words] - 1) * len(words) + np.arange(len(words))
+        last = torch.as_tensor(last_steps[:count], device=self.table.weight.device)
+        finals = [
+            lstm(self.table(ids.values[order]))[0].flatten(0, 1).index_select(0, last)
+            for lstm, order in ((self.forwards, grid), (self.backwards, mirrored))
+        ]
+        return torch.cat(finals, 1)

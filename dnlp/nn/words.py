@@ -1,0 +1,109 @@
+"""Word embeddings, random or pretrained."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dnlp.data.arrays import Ragged
+from dnlp.data.named import locate
+from dnlp.data.vectors import Vectors, read_vectors
+from dnlp.data.vocabulary import UNKNOWN, Vocabulary
+from dnlp.errors import UserError, require_rate
+from dnlp.nn.embedders import Embedder, Lookup
+
+log = logging.getLogger(__name__)
+
+_DIGIT = re.compile(r"\d")
+
+
+def _find(word: str, vocabulary: Vocabulary) -> int:
+    """The id of the word as written, or else in lower case, or else with 0 for each digit."""
+    lower = word.lower()
+    return (
+        vocabulary.get(word)
+        or vocabulary.get(lower)
+        or vocabulary.get(_DIGIT.sub("0", word))
+        or vocabulary[_DIGIT.sub("0", lower)]
+    )
+
+
+class WordEmbedder(Embedder):
+    """A vector for each word of the training data and each word of `vectors`.
+
+    Args:
+        words: counts of the training data's words.
+        dim: by default the width of `vectors`, or else 100.
+        vectors: pretrained vectors, or their file.
+        freeze: leave the vectors as they are. Words outside them then share one zero vector.
+        lowercase: `The` shares the vector of `the`, unless `vectors` has both.
+        dropout: the chance that a word is treated as unknown throughout a training batch.
+        singleton_dropout: that chance for words seen once (Lample et al., 2016).
+    """
+
+    def __init__(
+        self,
+        words: Mapping[str, int],
+        dim: int | None = None,
+        vectors: str | Path | Vectors | None = None,
+        freeze: bool = False,
+        lowercase: bool = True,
+        dropout: float = 0.0,
+        singleton_dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        require_rate(dropout=dropout, singleton_dropout=singleton_dropout)
+        self.dropout, self.singleton_dropout = dropout, singleton_dropout
+        if vectors is None:
+            vectors = Vectors([], np.empty((0, 100 if dim is None else dim), np.float32))
+        elif not isinstance(vectors, Vectors):
+            vectors = read_vectors(locate(vectors))
+        self.output_dim = vectors.matrix.shape[1]
+        if dim not in (None, self.output_dim):
+            raise UserError(f"dim is {dim}, but the vectors are {self.output_dim} wide; use null")
+        # A saved model holds the table, and must not need the file.
+        self.saved_settings = {"dim": self.output_dim, "vectors": None}
+
+        pretrained = Vocabulary(vectors.words)
+        sources = {word: _find(word, pretrained) for word in words}
+        added: dict[str, int] = {}  # Rows beyond the pretrained ones, and the row each starts from.
+        for word, source in sources.items() if not (freeze and pretrained) else ():
+            if word not in pretrained and not (lowercase and source):
+                added.setdefault(_DIGIT.sub("0", word.lower() if lowercase else word), source)
+        self.table = Lookup([*pretrained, *added], self.output_dim, sparse=True)
+        self.table.weight.requires_grad_(not freeze)
+        weight = self.table.weight.detach().numpy()
+        weight[1 : len(pretrained) + 1] = vectors.matrix
+        for word, source in added.items():
+            if source and word not in pretrained:
+                weight[self.table.vocabulary[word]] = weight[source]
+
+        counts: Counter[int] = Counter()
+        for word, count in words.items():
+            counts[_find(word, self.table.vocabulary)] += count
+        self._singletons = np.array([row for row, count in counts.items() if count == 1], np.int64)
+        if pretrained and words:
+            covered = [words[word] for word, source in sources.items() if source]
+            log.info(
+                "%s vectors cover %.1f%% of the training tokens and %.1f%% of their types.",
+                f"{len(pretrained):,}",
+                100 * sum(covered) / sum(words.values()),
+                100 * len(covered) / len(words),
+            )
+
+    def encode(self, words: Sequence[str]) -> Ragged:
+        return Ragged.from_rows([[_find(word, self.table.vocabulary)] for word in words])
+
+    def forward(self, ids: Ragged) -> Tensor:
+        rows = ids.values
+        if self.training:
+            chance: float | np.ndarray = self.dropout
+            if self.singleton_dropout:
+                chance = np.where(np.isin(rows, self._singletons), self.singleton_dropout, chance)
+            rows = np.where(torch.rand(len(rows)).numpy() < chance, UNKNOWN, rows)
+        return self.table(rows)

@@ -1,0 +1,1 @@
+"""The one driver, run folders, saved models and TensorBoard."""

@@ -1,0 +1,52 @@
+"""The process around a run: its seeds, its threads and a record of its versions.
+
+torch is touched only if the experiment's classes have already imported it.
+"""
+
+import contextlib
+import os
+import platform
+import random
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+_PACKAGES = ("dnlp", "torch", "numpy", "numba", "triton", "hydra-core", "icu4py", "sentencex")
+
+
+def reseed(seed: int, epoch: int) -> None:
+    """Make what follows depend on these two numbers alone, which is what makes resuming exact."""
+    value = int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
+    random.seed(value)
+    np.random.seed(value)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(value)
+
+
+@contextlib.contextmanager
+def limit_threads(threads: int | None) -> Iterator[None]:
+    with contextlib.ExitStack() as restore:
+        if threads and (torch := sys.modules.get("torch")):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        yield
+
+
+def describe(model: Any, checksums: dict[str, str]) -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    device, torch = str(getattr(model, "device", "cpu")), sys.modules.get("torch")
+    if torch and device.startswith("cuda"):
+        device += f" ({torch.cuda.get_device_name(device)})"
+    return {
+        "versions": versions,
+        "platform": platform.platform(),
+        "device": device,
+        "threads": torch.get_num_threads() if torch else os.cpu_count(),
+        "data": checksums,
+    }

@@ -1,0 +1,1 @@
+"""Label encoding, metrics and output formats, in NumPy."""

@@ -1,0 +1,53 @@
+"""What the driver and the commands ask of a task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+Statistics = dict[str, np.ndarray]  # Named counts, with an entry for each example.
+
+
+class Task(Protocol):
+    """Built as `Task(**settings)`. Its data has `len()` and `select(indices)`."""
+
+    metric: str  # The one that chooses the best epoch.
+    higher_is_better: bool
+
+    def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Any:
+        """Read a file. `settings` are the experiment's `data` keys, such as `encoding`."""
+
+    def from_inputs(self, inputs: Sequence[Any]) -> Any:
+        """Data from the Python objects given to `predict`."""
+
+    def fit(self, train: Any, **settings: Any) -> None:
+        """Learn the labels, and the settings that later files should be read with."""
+
+    def check(self, data: Any) -> None:
+        """Refuse or warn of anything wrong with data that is to be scored."""
+
+    def statistics(self, data: Any, predictions: Any) -> Statistics:
+        """Counts for each example. Any resample of the examples sums to its own metrics."""
+
+    def metrics(self, totals: Mapping[str, float]) -> dict[str, Any]:
+        """Metrics from summed statistics."""
+
+    def records(self, data: Any, predictions: Any) -> Iterator[dict[str, Any]]:
+        """A JSON object for each example, with its gold labels if it has any."""
+
+    def render(self, data: Any, predictions: Any, format: str | None) -> Iterator[str]:
+        """Lines of output, by default in the format of the input."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any], /) -> None: ...
+
+
+def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
+    statistics = task.statistics(data, predictions)
+    return task.metrics({name: counts.sum().item() for name, counts in statistics.items()})
+
+
+def percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else 0.0

@@ -1,0 +1,216 @@
+"""Finding labelled spans, such as named entities or chunks."""
+
+import logging
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from dnlp.data import schemes
+from dnlp.data.arrays import Column
+from dnlp.data.corpus import Corpus
+from dnlp.data.schemes import Spans
+from dnlp.errors import UserError
+from dnlp.tasks import span_labels
+from dnlp.tasks.base import Statistics, percent
+from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
+
+log = logging.getLogger(__name__)
+
+
+class SpanTagging(TokenTagging):
+    """Scored by the F1 of exact spans.
+
+    Models always learn BIOES, in which a span's tags show both its ends. Their output is converted
+    back to the scheme of the training file.
+
+    Args:
+        scheme: of the training file. By default, the one that it fits best.
+        repair: read training tags that break the scheme as conlleval would, instead of stopping.
+        strict: discard predicted spans that are ill-formed, instead of reading them as conlleval
+            would. Only an unconstrained head predicts any.
+    """
+
+    metric, label_scheme = "f1", "BIOES"
+
+    def __init__(
+        self,
+        scheme: Literal["IOB1", "IOB2", "BIOES", "BILOU"] | None = None,
+        repair: bool = False,
+        strict: bool = False,
+        unknown_tag: str | None = "_",
+        tag_separator: str | None = "|",
+    ) -> None:
+        super().__init__(unknown_tag, tag_separator)
+        self.given_scheme, self.repair, self.strict = scheme, repair, strict
+        self.scheme: str = scheme or "IOB2"
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"scheme": self.scheme}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.scheme = state["scheme"]
+
+    def read(self, path: Any, labelled: bool = True, **settings: Any) -> Corpus:
+        corpus = super().read(path, labelled, **settings)
+        for index, tag in enumerate(corpus.tags.types):
+            try:
+                for alternative in self.alternatives(tag):
+                    schemes.split_tag(alternative)
+            except UserError as error:
+                where = corpus.where(int((corpus.tags.ids == index).argmax()))
+                raise UserError(
+                    f"{where}: {error}. Mend it or the choice of column; "
+                    "for whole labels such as NOUN, use a tag/ recipe."
+                ) from error
+        return corpus
+
+    def is_tag(self, field: str) -> bool:
+        return field == "O" or field[:2] in ("B-", "I-", "E-", "S-", "L-", "U-")
+
+    def _certain_tags(self, corpus: Corpus) -> Column:
+        """The tags, with O for those that are unknown or ambiguous."""
+        types = [tag if len(self.alternatives(tag)) == 1 else "O" for tag in corpus.tags.types]
+        return Column(types, corpus.tags.ids)
+
+    def _breaches(self, corpus: Corpus, scheme: str | None) -> tuple[str, list[str]]:
+        """The scheme that fits best, unless one is given, and a message for each breach of it."""
+        pairs = span_labels.neighbours(corpus, self.uncertain(corpus))
+        breaches = {
+            name: [pair for pair in pairs if not schemes.is_legal(*pair, name)]
+            for name in ([scheme] if scheme else schemes.SCHEMES)
+        }
+        scheme = min(breaches, key=lambda name: sum(len(pairs[x]) for x in breaches[name]))
+        found = sorted((token, *pair) for pair in breaches[scheme] for token in pairs[pair])
+        return scheme, [
+            f"{corpus.where(token)}: in {scheme}, {tag} cannot follow {previous} "
+            "(a sentence's edge counts as O)"
+            for token, previous, tag in found
+            if not (scheme == "IOB1" and tag[0] == "B")  # Needless, but its meaning is plain.
+        ]
+
+    def _find_labels(self, train: Corpus) -> list[str]:
+        self.scheme, breaches = self._breaches(train, self.given_scheme)
+        if breaches and not self.repair:
+            raise UserError(
+                f"{breaches[0]}. Mend the {len(breaches):,} such tag(s), "
+                "or set task.repair=true to read them as conlleval does."
+            )
+        if breaches:
+            log.warning(f"{breaches[0]}. Repaired {len(breaches):,} such tag(s).")
+        kinds = sorted({tag[2:] for tag in super()._find_labels(train) if tag != "O"})
+        if not kinds:
+            raise UserError(f"{train.source}: no span is marked in the training sentences.")
+        log.info(f"Spans of {', '.join(kinds)} are tagged in {self.scheme}.")
+        return ["O"] + [schemes.join_tag(prefix, kind) for kind in kinds for prefix in "BIES"]
+
+    def fit(self, train: Corpus, *args: Any, **settings: Any) -> None:
+        super().fit(train, *args, **settings)
+        if self.uncertain(train).any():
+            span_labels.check_satisfiable(train, self.targets(train), self.labels)
+
+    def targets(self, corpus: Corpus) -> Targets:
+        offsets = corpus.sentences.offsets
+        spans = schemes.find_spans(self._certain_tags(corpus), offsets)
+        ids = schemes.write_tags(spans, offsets, "BIOES").ids_in(self.labels)
+        sets = [frozenset([label]) for label in self.labels]
+        for token, allowed in self._open_choices(corpus):
+            ids[token] = len(sets)
+            sets.append(allowed or frozenset(self.labels))
+        return Targets.from_sets(sets, ids, self.labels)
+
+    def _open_choices(self, corpus: Corpus, scheme: str | None = None) -> Iterator[Any]:
+        return span_labels.open_choices(
+            corpus, self.uncertain(corpus), self.alternatives, scheme or self.scheme
+        )
+
+    def check(self, corpus: Corpus) -> None:
+        super().check(corpus)
+        if breaches := self._breaches(corpus, None)[1]:
+            log.warning(f"{breaches[0]}. Reading {len(breaches):,} such tag(s) as conlleval does.")
+
+    def _novel(self, corpus: Corpus) -> np.ndarray:
+        kinds = {label[2:] for label in self.labels}
+        return np.array([tag[2:] not in kinds for tag in corpus.tags.types])[corpus.tags.ids]
+
+    def _predicted_spans(self, corpus: Corpus, tagging: Tagging) -> Spans:
+        tags, offsets = Column(self.labels, tagging.ids), corpus.sentences.offsets
+        if self.strict:
+            return schemes.well_formed(tags, offsets, "BIOES")
+        return schemes.find_spans(tags, offsets)
+
+    def predicted_tags(self, corpus: Corpus, tagging: Tagging) -> Column:
+        spans = self._predicted_spans(corpus, tagging)
+        return schemes.write_tags(spans, corpus.offsets, self.scheme)
+
+    def _gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
+        spans = schemes.find_spans(self._certain_tags(corpus), corpus.sentences.offsets)
+        unscored = self.uncertain(corpus)
+        if unscored.any():  # A known tag may still not say where its span starts or ends.
+            for token, allowed in self._open_choices(corpus, self._breaches(corpus, None)[0]):
+                unscored[token] |= len(allowed) != 1
+        return schemes.write_tags(spans, corpus.offsets, self.scheme), unscored
+
+    def statistics(self, corpus: Corpus, tagging: Tagging) -> Statistics:
+        tags, unscored = self._gold_tags(corpus)
+        gold = schemes.find_spans(tags, corpus.offsets).clear_of(unscored)
+        found = self._predicted_spans(corpus, tagging).clear_of(unscored)
+        kinds = sorted({spans.labels.types[i] for spans in (gold, found) for i in spans.labels.ids})
+        statistics = super().statistics(corpus, tagging)
+        width = len(unscored)
+        for kind in kinds:
+            gold_keys, found_keys = (
+                (spans.first * width + spans.last)[spans.labels.ids_in([kind]) == 0]
+                for spans in (gold, found)
+            )
+            matched = np.intersect1d(gold_keys, found_keys)
+            for name, keys in ("gold", gold_keys), ("found", found_keys), ("matched", matched):
+                statistics[f"{name}/{kind}"] = corpus.tally(keys // width)
+        return statistics
+
+    def metrics(self, totals: Mapping[str, float]) -> dict[str, Any]:
+        def scores(kinds: list[str]) -> dict[str, float]:
+            gold, found, matched = (
+                sum(totals[f"{name}/{kind}"] for kind in kinds)
+                for name in ("gold", "found", "matched")
+            )
+            return {
+                "f1": percent(2 * matched, gold + found),
+                "precision": percent(matched, found),
+                "recall": percent(matched, gold),
+                "spans": gold,
+            }
+
+        kinds = [name.removeprefix("gold/") for name in totals if name.startswith("gold/")]
+        return {
+            **scores(kinds),
+            **super().metrics(totals),
+            "mode": "strict" if self.strict else "conlleval",
+            "by_type": {kind: scores([kind]) for kind in kinds},
+        }
+
+    def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
+        return {}  # The marginals are of BIOES tags, which users never see. Spans carry theirs.
+
+    def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
+        spans = self._predicted_spans(corpus, tagging)
+        columns = spans.first.tolist(), spans.last.tolist(), spans.labels.strings()
+        found = list(zip(*columns, strict=True))
+        marginals, links = tagging.marginals.tolist(), tagging.links.tolist()
+        owned = pairwise(np.searchsorted(spans.first, corpus.offsets).tolist())
+        records, bases = super().records(corpus, tagging), corpus.offsets.tolist()
+        for record, example, base, (low, high) in zip(
+            records, corpus.examples, bases, owned, strict=False
+        ):
+            text, starts = example.located()
+            record["spans"] = []
+            for first, last, label in found[low:high]:
+                start = starts[first - base]
+                end = starts[last - base] + len(example.tokens[last - base])
+                probability = round(math.prod(links[first:last], start=marginals[last]), 6)
+                span = {"label": label, "text": text[start:end], "start": start, "end": end}
+                record["spans"].append(span | {"probability": probability})
+            yield record

@@ -1,0 +1,211 @@
+"""Tagging each token with a whole label, such as a part of speech."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dnlp.data import readers
+from dnlp.data.arrays import Column
+from dnlp.data.corpus import Corpus, Example
+from dnlp.data.files import read_lines
+from dnlp.data.readers import Columns, Settings
+from dnlp.data.tokenizer import Tokenizer
+from dnlp.errors import UserError
+from dnlp.tasks import formats
+from dnlp.tasks.base import Statistics, percent
+
+log = logging.getLogger(__name__)
+
+
+class Tagging(NamedTuple):
+    """A model's predictions, with an entry for each token of a corpus."""
+
+    ids: np.ndarray  # Into the task's `labels`.
+    marginals: np.ndarray  # P(this tag).
+    links: np.ndarray  # P(this tag | the next tag).
+
+    @classmethod
+    def empty(cls, tokens: int) -> "Tagging":
+        return cls(np.empty(tokens, np.int64), np.empty(tokens), np.empty(tokens))
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The labels that each token may have: token i may have those in `sets[ids[i]]`."""
+
+    ids: np.ndarray
+    sets: np.ndarray  # (K, C) bool. Its first C rows are the single labels, in order.
+
+    @classmethod
+    def from_sets(cls, sets: list[frozenset[str]], ids: np.ndarray, labels: list[str]) -> Self:
+        rows = {frozenset([label]): row for row, label in enumerate(labels)}
+        renumbered = np.array([rows.setdefault(allowed, len(rows)) for allowed in sets], np.int64)
+        return cls(renumbered[ids], np.array([[x in allowed for x in labels] for allowed in rows]))
+
+    def __getitem__(self, tokens: np.ndarray) -> np.ndarray:
+        """The tokens' labels if all are certain, and otherwise a mask with one more axis."""
+        ids = self.ids[tokens]
+        return ids if ids.max() < self.sets.shape[1] else self.sets[ids]
+
+
+class TokenTagging:
+    """Scored by token accuracy.
+
+    Args:
+        unknown_tag: marks a token that has no label.
+        tag_separator: parts the alternatives of a token that has one of several labels.
+    """
+
+    metric, higher_is_better = "accuracy", True
+    label_scheme: str | None = None  # The scheme that `labels` keep to.
+
+    def __init__(self, unknown_tag: str | None = "_", tag_separator: str | None = None) -> None:
+        self.unknown_tag, self.tag_separator = unknown_tag, tag_separator
+        self.labels: list[str] = []
+        self.words: dict[str, int] = {}
+        self.layout: dict[str, Any] = {"format": None, "columns": None}  # Of the training file.
+        self.tokenizer = Tokenizer()
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {"labels": self.labels, "words": self.words, "layout": self.layout}
+        return state | {"language": self.tokenizer.language}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.labels, self.words, self.layout = state["labels"], state["words"], state["layout"]
+        self.tokenizer = Tokenizer(state["language"], self.words)
+
+    def read(
+        self,
+        path: str | Path,
+        labelled: bool = True,
+        *,
+        format: str | None = None,
+        columns: Columns = None,
+        encoding: str = "utf-8",
+        language: str | None = None,
+    ) -> Corpus:
+        lines = read_lines(path, encoding)
+        format = format or readers.format_by_name(path)
+        if format is None and labelled:
+            format = "columns"
+        format = format or formats.guess(lines, path, self.is_tag)
+        if columns is None and format == self.layout["format"]:
+            columns = self.layout["columns"]
+        tokenizer = Tokenizer(language, self.words) if language else self.tokenizer
+        return readers.parse(lines, path, format, Settings(columns, labelled, tokenizer))
+
+    def from_inputs(self, inputs: Sequence[str | Sequence[str]]) -> Corpus:
+        examples = []
+        for item in inputs:
+            if isinstance(item, str):
+                examples.append(self.tokenizer(item))
+            elif isinstance(item, Sequence | np.ndarray) and all(isinstance(x, str) for x in item):
+                examples.append(Example(list(item)))
+            else:
+                raise UserError(
+                    f"Input {len(examples)} is not a text or a list of tokens: {item!r}"
+                )
+        return Corpus(examples)
+
+    def is_tag(self, field: str) -> bool:
+        return field in self.labels
+
+    def alternatives(self, tag: str) -> list[str]:
+        """The labels that a tag in a file stands for. None at all means any."""
+        if tag == self.unknown_tag:
+            return []
+        return tag.split(self.tag_separator) if self.tag_separator else [tag]
+
+    def uncertain(self, corpus: Corpus) -> np.ndarray:
+        """True on tokens that have no label, or several."""
+        tags = corpus.tags
+        return np.array([len(self.alternatives(tag)) != 1 for tag in tags.types], bool)[tags.ids]
+
+    def fit(self, train: Corpus, columns: Columns = None, language: str = "en", **_: Any) -> None:
+        self.words = train.words.counts()
+        self.layout = {"format": train.format, "columns": columns}
+        self.tokenizer = Tokenizer(language, self.words)
+        self.labels = self._find_labels(train)
+        if not self.labels:
+            raise UserError(f"{train.source}: every tag is '{self.unknown_tag}', meaning unknown.")
+        tokens, uncertain = len(train.words.ids), self.uncertain(train).sum()
+        log.info(
+            f"Training on {len(train.sentences):,} sentences, {tokens:,} tokens and "
+            f"{len(self.labels)} labels."
+            + (f" {uncertain:,} tokens have no label, or several." if uncertain else "")
+        )
+
+    def _find_labels(self, train: Corpus) -> list[str]:
+        return sorted({label for tag in train.tags.types for label in self.alternatives(tag)})
+
+    def targets(self, corpus: Corpus) -> Targets:
+        sets = [frozenset(self.alternatives(tag) or self.labels) for tag in corpus.tags.types]
+        return Targets.from_sets(sets, corpus.tags.ids, self.labels)
+
+    def check(self, corpus: Corpus) -> None:
+        uncertain = self.uncertain(corpus)
+        if uncertain.all():
+            raise UserError(f"{corpus.where(0)}: no token has a label to be scored against.")
+        if uncertain.any():
+            log.warning(
+                f"{corpus.where(int(uncertain.argmax()))}: {uncertain.sum():,} tokens from here on "
+                "have no label, or several, and are not scored."
+            )
+        if (novel := self._novel(corpus) & ~uncertain).any():
+            names = sorted(corpus.tags.types[i] for i in np.unique(corpus.tags.ids[novel]))
+            log.warning(
+                f"{corpus.where(int(novel.argmax()))}: labels that are not in the training data "
+                f"will count as misses: {', '.join(names[:10])}{', ...' * (len(names) > 10)}"
+            )
+
+    def _novel(self, corpus: Corpus) -> np.ndarray:
+        return corpus.tags.ids_in(self.labels) < 0
+
+    def predicted_tags(self, corpus: Corpus, tagging: Tagging) -> Column:
+        return Column(self.labels, tagging.ids)
+
+    def _gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
+        """The gold tags, spelled as predictions are, and which tokens cannot be scored."""
+        return corpus.tags, self.uncertain(corpus)
+
+    def statistics(self, corpus: Corpus, tagging: Tagging) -> Statistics:
+        predicted = self.predicted_tags(corpus, tagging)
+        gold, unscored = self._gold_tags(corpus)
+        correct = gold.ids_in(predicted.types) == predicted.ids
+        unseen = np.array([word not in self.words for word in corpus.words.types])[corpus.words.ids]
+        flags = {
+            "tokens": np.ones_like(correct),
+            "correct": correct,
+            "unseen_tokens": unseen,
+            "unseen_correct": unseen & correct,
+        }
+        return {name: corpus.tally(np.flatnonzero(x & ~unscored)) for name, x in flags.items()}
+
+    def metrics(self, totals: Mapping[str, float]) -> dict[str, Any]:
+        return {
+            "accuracy": percent(totals["correct"], totals["tokens"]),
+            "unseen_accuracy": percent(totals["unseen_correct"], totals["unseen_tokens"]),
+            "tokens": totals["tokens"],
+            "unseen_tokens": totals["unseen_tokens"],
+        }
+
+    def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
+        tags = self.predicted_tags(corpus, tagging).strings()
+        bounds = corpus.offsets.tolist()
+        for example, start, stop in zip(corpus.examples, bounds, bounds[1:], strict=False):
+            record: dict[str, Any] = {"tokens": example.tokens, "tags": tags[start:stop]}
+            record |= self._confidence(tagging, start, stop)
+            yield record if example.tags is None else record | {"gold": example.tags}
+
+    def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
+        return {"probabilities": tagging.marginals[start:stop].round(6).tolist()}
+
+    def render(self, corpus: Corpus, tagging: Tagging, format: str | None) -> Iterator[str]:
+        column = None
+        if self.layout["format"] == "conllu":
+            column = readers.conllu.position(Settings(self.layout["columns"]).places(1, 3)["tag"])
+        return formats.render(corpus, self.records(corpus, tagging), format, column)

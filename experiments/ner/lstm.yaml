@@ -1,0 +1,7 @@
+# @package _global_
+# Spans: words, capitals and affixes into a BiLSTM, with a softmax for each token.
+defaults:
+  - /base
+  - override /model/embedders/case: table
+  - override /model/embedders/affixes: table
+  - _self_
