@@ -147,7 +147,7 @@ def explained(source: Source, overrides: Sequence[Override]) -> Iterator[None]:
 
 
 def _explain(error: Exception, source: Source, overrides: Sequence[Override]) -> str:
-    message, groups = str(error), catalog.groups()
+    message, groups = str(error) or str(error.__cause__), catalog.groups()
     if isinstance(error, MissingConfigException) and (missing := error.missing_cfg_file):
         group, _, option = missing.rpartition("/")
         if group in groups:

@@ -28,7 +28,7 @@ def print_metrics(splits: dict[str, dict[str, Any]]) -> None:
 
 def print_run(run: Run) -> None:
     metrics = run.metrics
-    if splits := {split: metrics[split] for split in ("dev", "test") if split in metrics}:
+    if splits := {name: scores for name, scores in metrics.items() if name in ("dev", "test")}:
         print_metrics(splits)
     expect = run.config["expect"]
     if expect and (value := metrics.get(expect["split"], {}).get(expect["metric"])) is not None:

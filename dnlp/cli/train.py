@@ -33,12 +33,13 @@ def train(argv: Sequence[str]) -> None:
 
     # The same command finds the same folder, so that running a sweep again skips what is done.
     default = RUNS / f"{source.label}-sweep-{_digest([str(source), *config.lines_of(fixed)])}"
+    given = (str(x.value()) for x in fixed if x.key_or_group == "run_dir" and x.value())
+    sweep_dir = Path(next((path for path in given if "${" not in path), default)).expanduser()
     settings = [
         *config.hydra_settings(),
-        f"hydra.sweep.dir={config.quoted(f'${{dnlp_sweep_dir:{config.quoted(default)}}}')}",
+        f"hydra.sweep.dir={config.quoted(sweep_dir)}",
         "hydra.sweep.subdir=.",
     ]
-    OmegaConf.register_new_resolver("dnlp_sweep_dir", _sweep_dir, replace=True)
     job = Job(source.label, frozenset(override.key_or_group for override in fixed), default)
     main = hydra.main(str(source.directory), source.name, config.VERSION_BASE)(lambda x: job(x))
     with (
@@ -53,7 +54,8 @@ def train(argv: Sequence[str]) -> None:
 
 def _split_options(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     """Hydra's options with their values, and the other words."""
-    options, words = [], []
+    options: list[str] = []
+    words: list[str] = []
     for previous, word in zip(["", *argv], argv, strict=False):
         is_value = previous in _OPTIONS_WITH_VALUES and "=" not in word
         (options if word.startswith("-") or is_value else words).append(word)
@@ -62,12 +64,6 @@ def _split_options(argv: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def _digest(parts: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:8]
-
-
-def _sweep_dir(default: str, *, _root_: DictConfig) -> str:
-    """`run_dir`, unless that is unset or differs from job to job."""
-    shared = not OmegaConf.is_interpolation(_root_, "run_dir") and _root_.get("run_dir")
-    return str(Path(shared or default).expanduser())
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,8 @@ class Job:
         overrides = config.parse_overrides(list(HydraConfig.get().overrides.task))
         swept = [x for x in overrides if x.key_or_group not in self.fixed_keys]
         name = _folder_name([f"{x.key_or_group}-{x.value()}" for x in swept])
-        if not any(x.key_or_group == "run_dir" for x in swept):
+        has_own_dir = any(x.key_or_group == "run_dir" for x in swept)
+        if not (has_own_dir or OmegaConf.is_interpolation(composed, "run_dir")):
             plain["run_dir"] = str(Path(plain["run_dir"] or self.default_sweep_dir) / name)
         print(f"Job {name}", flush=True)
         try:

@@ -72,9 +72,9 @@ def pin(reference: str | Path, folder: str | None = None) -> str:
     if str(reference).startswith(PREFIX):
         return str(reference)
     path, name = Path(reference).expanduser(), f"{folder}/{reference}"
-    if folder and not path.exists() and path.name == str(reference):
-        if name in DOWNLOADS or (data_root() / name).exists():
-            return PREFIX + name
+    is_bare = folder and not path.exists() and path.name == str(reference)
+    if is_bare and (name in DOWNLOADS or (data_root() / name).exists()):
+        return PREFIX + name
     return os.path.abspath(path)  # noqa: PTH100 - resolving a link could lose the file's suffix.
 
 

@@ -123,5 +123,5 @@ def _fits(value: Any, annotation: Any) -> bool:
     if annotation in (int, float):
         return type(value) in (int, annotation)
     if isinstance(annotation, type) and annotation not in (Any, inspect.Parameter.empty):
-        return isinstance(value, annotation) or isinstance(value, Factory)
+        return isinstance(value, (annotation, Factory))
     return True

@@ -90,7 +90,8 @@ def _inline(example: Example, record: Record) -> str:
     """`[PER Ada Lovelace] wrote` for spans, and `Ada/PROPN wrote/VERB` for tokens."""
     if "spans" not in record:
         return " ".join(map("{}/{}".format, record["tokens"], record["tags"]))
-    text, pieces, position = example.located()[0], [], 0
+    text, position = example.located()[0], 0
+    pieces: list[str] = []
     for span in record["spans"]:
         pieces += text[position : span["start"]], f"[{span['label']} {span['text']}]"
         position = span["end"]

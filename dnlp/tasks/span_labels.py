@@ -1,5 +1,6 @@
 """What the tags of a file say about spans when some of them are missing or ambiguous."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -19,7 +20,7 @@ def neighbours(corpus: Corpus, uncertain: np.ndarray) -> dict[tuple[str, str], l
     tags, doubtful = corpus.tags.strings(), uncertain.tolist()
     offsets = corpus.sentences.offsets.tolist()
     pairs = defaultdict(list)
-    for start, stop in zip(offsets, offsets[1:], strict=False):
+    for start, stop in itertools.pairwise(offsets):
         previous: str | None = "O"
         for token in range(start, stop):
             tag = None if doubtful[token] else tags[token]
@@ -73,7 +74,7 @@ def check_satisfiable(corpus: Corpus, targets: Targets, labels: list[str]) -> No
     """Refuse partial labels that no legal path agrees with, since their loss is infinite."""
     allowed = schemes.allowed_transitions(labels, "BIOES")
     offsets = corpus.sentences.offsets.tolist()
-    for start, stop in zip(offsets, offsets[1:], strict=False):
+    for start, stop in itertools.pairwise(offsets):
         reachable = allowed[-1]
         for token in range(start, stop):
             reachable = allowed[:-1][reachable[:-1] & targets.sets[targets.ids[token]]].any(0)

@@ -58,7 +58,8 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
         log.info("%s:%d: read as a header, not as a token.", source, first)
         del rows[first]
 
-    examples, document, previous = [], 0, 0
+    examples: list[Example] = []
+    document = previous = 0
     for _, run in groupby(enumerate(rows), key=lambda pair: pair[1] - pair[0]):
         numbers = [number for _, number in run]  # Consecutive lines make a sentence.
         document += bool(examples) and any(DOCUMENT in x for x in lines[previous : numbers[0] - 1])

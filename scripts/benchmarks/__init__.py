@@ -1,0 +1,1 @@
+"""dnlp beside its peers: the same machine, threads, model size and data, in one run."""

@@ -1,0 +1,110 @@
+"""The peers' taggers: a character BiLSTM (25) and word vectors into a BiLSTM (200) and a CRF.
+
+Each turns sentences into batches, has a loss for a batch, and tags the sentences it has prepared.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torchcrf
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+
+from dnlp.data.corpus import Example
+from dnlp.data.vocabulary import Vocabulary
+from dnlp.nn import WordEmbedder
+
+
+class Plain(nn.Module):
+    """What one writes by hand: packed LSTMs and pytorch-crf, with sparse word gradients."""
+
+    name = "plain loop"
+
+    def __init__(self, words: WordEmbedder, characters: Vocabulary, labels: list[str]) -> None:
+        super().__init__()
+        self.encode, self.characters, self.labels = words.encode, characters, labels
+        table = words.table.weight.detach().clone()
+        self.words = nn.Embedding.from_pretrained(table, freeze=False, sparse=True)
+        self.letters = nn.Embedding(len(characters) + 1, 25)
+        self.speller = nn.LSTM(25, 25, bidirectional=True)
+        self.lstm = nn.LSTM(words.output_dim + 50, 200, bidirectional=True)
+        self.dropout, self.output = nn.Dropout(0.5), nn.Linear(400, len(labels))
+        self.crf = torchcrf.CRF(len(labels))
+
+    def prepare(self, example: Example) -> Any:
+        letters = [torch.tensor([self.characters[c] for c in word]) for word in example.tokens]
+        tags = torch.tensor([self.labels.index(tag) for tag in example.tags or ()])
+        return torch.from_numpy(self.encode(example.tokens).values), letters, tags
+
+    def collate(self, sentences: Sequence[Any]) -> Any:
+        words, spellings, tags = zip(*sentences, strict=True)
+        letters = [word for sentence in spellings for word in sentence]
+        padded = (pad_sequence(x).to(self.output.weight.device) for x in (words, letters, tags))
+        return *padded, torch.tensor(list(map(len, words))), torch.tensor(list(map(len, letters)))
+
+    def _emissions(self, batch: Any) -> tuple[Tensor, Tensor]:
+        words, letters, _, lengths, word_lengths = batch
+        packed = pack_padded_sequence(self.letters(letters), word_lengths, enforce_sorted=False)
+        spelled = torch.cat(list(self.speller(packed)[1][0]), 1).split(lengths.tolist())
+        x = self.dropout(torch.cat([self.words(words), pad_sequence(list(spelled))], 2))
+        states = self.lstm(pack_padded_sequence(x, lengths, enforce_sorted=False))[0]
+        mask = (torch.arange(len(words))[:, None] < lengths).to(words.device)
+        return self.output(self.dropout(pad_packed_sequence(states)[0])), mask
+
+    def loss(self, batch: Any) -> Tensor:
+        emissions, mask = self._emissions(batch)
+        return -self.crf(emissions, batch[2], mask, reduction="mean")
+
+    def tag(self, sentences: list[Any], batch_size: int) -> list[list[str]]:
+        order = sorted(range(len(sentences)), key=lambda i: len(sentences[i][0]))
+        paths = {}
+        for start in range(0, len(order), batch_size):
+            rows = order[start : start + batch_size]
+            batch = self.collate([sentences[i] for i in rows])
+            paths.update(zip(rows, self.crf.decode(*self._emissions(batch)), strict=True))
+        return [[self.labels[tag] for tag in paths[i]] for i in range(len(order))]
+
+
+class Flair(nn.Module):
+    """Flair's SequenceTagger, with frozen word vectors: its default, and the faster setting."""
+
+    name = "Flair"
+
+    def __init__(self, words: WordEmbedder, characters: Vocabulary, labels: list[str]) -> None:
+        super().__init__()
+        import flair
+        from flair.embeddings import CharacterEmbeddings, StackedEmbeddings, WordEmbeddings
+
+        flair.logger.setLevel("ERROR")
+        self.flair, self.labels = flair, labels
+        letters, tags = flair.data.Dictionary(), flair.data.Dictionary(add_unk=False)
+        for dictionary, items in (letters, characters), (tags, labels):
+            for item in items:
+                dictionary.add_item(item)
+        vocabulary = {word: row - 1 for word, row in words.table.vocabulary.items()}
+        table = WordEmbeddings(None, vocab=vocabulary, embedding_length=words.output_dim)
+        table.embedding.weight.data[:-1] = words.table.weight.data[1:]
+        stack = StackedEmbeddings([table, CharacterEmbeddings(letters)])
+        self.tagger = flair.models.SequenceTagger(
+            stack, tags, "ner", hidden_size=200, reproject_embeddings=False
+        )
+
+    def prepare(self, example: Example) -> Any:
+        sentence = self.flair.data.Sentence(example.tokens)
+        for token, tag in zip(sentence, example.tags or (), strict=True):
+            token.add_label("ner", tag)
+        return sentence
+
+    def collate(self, sentences: list[Any]) -> list[Any]:
+        return sentences
+
+    def loss(self, batch: list[Any]) -> Tensor:
+        loss = self.tagger.forward_loss(batch)[0] / len(batch)
+        for sentence in batch:  # As its trainer does for embeddings that are being learned.
+            sentence.clear_embeddings()
+        return loss
+
+    def tag(self, sentences: list[Any], batch_size: int) -> list[list[str]]:
+        self.tagger.predict(sentences, batch_size, label_name="out", force_token_predictions=True)
+        return [[token.get_label("out").value for token in sentence] for sentence in sentences]
