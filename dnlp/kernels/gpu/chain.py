@@ -143,7 +143,8 @@ def viterbi_kernel(
         tag = tl.argmax(scores, 0, tie_break_left=True)
         legal = tl.max(scores, 0) > -float("inf")
         tl.store(paths + b * padded_length + t, tl.where(legal, tag, -1))
-        outgoing = tl.load(transitions + labels * (size + 1) + tag, real & legal, -float("inf"))
+        outgoing = tl.load(transitions + labels * (size + 1) + tag, real, -float("inf"))
+        outgoing = tl.where(legal, outgoing, -float("inf"))
 
 
 def launch_settings(size: int) -> dict[str, int]:

@@ -1,0 +1,78 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import dnlp
+from dnlp.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Read when the kernels are first imported.
+
+REAL_DATA = os.environ.get("DNLP_DATA") and Path(os.environ["DNLP_DATA"]).absolute()
+TINY = {"model.encoder.hidden_dim": 16, "learner.epochs": 2, "learner.batch_size": 32}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Each test has its own working directory, data root and cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DNLP_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr("dnlp.data.named.user_cache_path", lambda name: tmp_path / "cache")
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not REAL_DATA:
+        pytest.skip("DNLP_DATA is not set")
+    monkeypatch.setenv("DNLP_DATA", str(REAL_DATA))
+    monkeypatch.setattr("dnlp.data.named.DOWNLOADS", {})
+
+    def require(folder):
+        if not (REAL_DATA / folder).exists():
+            pytest.skip(f"DNLP_DATA has no {folder}")
+        return REAL_DATA / folder
+
+    return require
+
+
+@pytest.fixture
+def write():
+    def write(name, content):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return write
+
+
+@pytest.fixture
+def train():
+    """`dnlp.train` with a small, quick model."""
+    return lambda overrides=(), name="ner/lstm_crf": dnlp.train(name, TINY | dict(overrides))
+
+
+@pytest.fixture
+def tiny():
+    return [f"{key}={value}" for key, value in TINY.items()]
+
+
+@pytest.fixture
+def cli(capsys):
+    def cli(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def ner_run(tmp_path_factory):
+    settings = {"learner.epochs": 8, "model.encoder.hidden_dim": 48, "learner.lr": 0.01}
+    return dnlp.train("ner/lstm_crf", settings | {"run_dir": tmp_path_factory.mktemp("ner")})

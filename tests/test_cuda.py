@@ -1,0 +1,33 @@
+"""Whole runs on a GPU. The kernels' own GPU tests are in test_chain.py."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import dnlp
+from dnlp.data.named import SAMPLE
+from dnlp.structs import LinearChain
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.mark.parametrize("size", [9, 17, 45, 128, 400])
+def test_cuda_agrees_with_the_cpu_at_full_size(size):
+    torch.manual_seed(0)
+    inputs = torch.randn(32, 60, size), torch.randn(size, size), torch.randint(1, 61, (32,))
+    cpu, gpu = LinearChain(*inputs), LinearChain(*(x.cuda() for x in inputs))
+    for name in "log_partition", "marginals", "argmax":
+        assert_close(getattr(gpu, name).cpu(), getattr(cpu, name), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options"),
+    [(f"{task}/{model}", {}) for task in ("ner", "tag") for model in ("lstm", "lstm_crf")]
+    + [("ner/lstm_crf", {"model/encoder": name}) for name in ("gru", "cnn", "window")]
+    + [("ner/lstm_crf", {"model/embedders/chars": "lstm"})],
+)
+def test_a_model_trained_on_cuda_predicts_the_same_on_the_cpu(train, recipe, options):
+    run = train(options | {"device": "cuda", "learner.lr": 0.01}, recipe)
+    on_cpu = dnlp.load(run.dir, device="cpu").evaluate(SAMPLE / "test.jsonl")
+    assert run.model.model.device.type == "cuda"
+    assert on_cpu["accuracy"] == pytest.approx(run.metrics["test"]["accuracy"], abs=0.5)

@@ -1,0 +1,123 @@
+"""`dnlp predict`, `dnlp evaluate` and `model.predict`."""
+
+import io
+import json
+
+import pytest
+
+from dnlp import UserError
+from dnlp.data.named import SAMPLE
+
+TEXT = "😀 Maria’s  sister left London. She lives in Kenya."
+COLUMNS = "-DOCSTART- -X- O\n\nMaria NNP B-PER\nleft VBD O\n\nin IN O\nLondon NNP B-LOC\n"
+CONLLU = (
+    "# text = Maria's\n1-2\tMaria's\t_\t_\t_\t_\t_\t_\t_\t_\n"
+    "1\tMaria\tMaria\tPROPN\tNNP\t_\t0\troot\t_\tSpaceAfter=No\n"
+    "2\t's\t's\tPART\tPOS\t_\t1\tcase\t_\t_\n2.1\tgap\t_\tX\t_\t_\t_\t_\t_\t_\n\n"
+)
+
+
+def test_one_output_for_each_input_in_order(ner_run):
+    long = ["in", "London", "and"] * 1000
+    empty, text, blank, tokens, none = ner_run.model.predict(["", TEXT, " \t", long, []])
+    assert empty == blank == none == {"tokens": [], "tags": [], "spans": []}
+    assert tokens["tokens"] == long and len(tokens["tags"]) == 3000
+    found = [(x["label"], x["text"], TEXT[x["start"] : x["end"]]) for x in text["spans"]]
+    assert found[-2:] == [("LOC", "London", "London"), ("LOC", "Kenya", "Kenya")]
+    assert ner_run.model.predict([]) == [] and ner_run.model.predict([""]) == [empty]
+
+
+def test_a_sentence_scores_the_same_beside_a_long_one(ner_run):
+    [alone] = ner_run.model.predict([TEXT])
+    beside = ner_run.model.predict(["x" * 300 + " and so on" * 40, TEXT])[1]
+    for span in alone["spans"]:
+        span["probability"] = pytest.approx(span["probability"], abs=1e-4)
+    assert beside == alone
+
+
+def test_a_spans_probability_is_that_of_the_exact_span(ner_run):
+    trained, chains = ner_run.model, []
+    hook = trained.model.head.register_forward_hook(lambda *call: chains.append(call[2]))
+    [record] = trained.predict([["Maria", "Zorblat", "spoke", "."]])
+    hook.remove()
+    [chain], [span] = chains, record["spans"]
+    allowed = chain.emissions.new_ones(chain.emissions.shape).bool()
+    allowed[0, :2] = False
+    for token, tag in enumerate(["B-PER", "E-PER"]):
+        allowed[0, token, trained.task.labels.index(tag)] = True
+    assert span["text"] == "Maria Zorblat"
+    assert span["probability"] == pytest.approx(chain.log_prob(allowed).exp().item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("inputs", ["one text", [3], [["a", None]]])
+def test_wrong_python_input(ner_run, inputs):
+    with pytest.raises(UserError):
+        ner_run.model.predict(inputs)
+
+
+def test_text_from_stdin(cli, ner_run, monkeypatch):
+    for options, parse, expected in (
+        (["--format", "jsonl"], json.loads, ner_run.model.predict(["She left London.", ""])),
+        ([], str, ["She left [LOC London].", ""]),
+    ):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"She left London.\r\n\r\n")))
+        status, out, _ = cli("predict", ner_run.dir, "-", *options)
+        assert status == 0 and list(map(parse, out.splitlines())) == expected
+
+
+@pytest.mark.parametrize("name", ["a.conll", "eng.testb", "a.txt"])
+def test_columns_come_back_with_one_more(cli, ner_run, write, name):
+    expected = "-DOCSTART- -X- O O\n\nMaria NNP B-PER B-PER\nleft VBD O O\n\nin IN O O\nLondon NNP B-LOC B-LOC\n"
+    assert cli("predict", ner_run.dir, write(name, COLUMNS))[:2] == (0, expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["The DT\ndog NN\nran VBD\n", "Maria\nleft\n\nLondon\n", "a det\nb noun\n\nc det\nd x\n"],
+)
+def test_a_txt_that_may_hold_columns_is_not_read_as_text_unasked(cli, ner_run, write, text):
+    status, out, err = cli("predict", ner_run.dir, write("a.txt", text))
+    assert (status, out) == (1, "") and "--input-format" in err
+    assert cli("predict", ner_run.dir, "a.txt", "--input-format", "text")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "text", ["I left Paris.\nWe saw Rome.\nIt was hot.\n", "London\n", "", "\n\n"]
+)
+def test_plain_text_is_read_as_text(cli, ner_run, write, text):
+    status, out, _ = cli("predict", ner_run.dir, write("a.txt", text), "--format", "jsonl")
+    assert status == 0 and len(out.splitlines()) == text.count("\n")
+
+
+def test_json_fields_survive(cli, ner_run, write):
+    record = {"id": 7, "tokens": ["in", "London"], "tags": ["X", "Y"]}
+    result = json.loads(cli("predict", ner_run.dir, write("a.jsonl", json.dumps(record)))[1])
+    assert (result["id"], result["gold"], result["tags"]) == (7, ["X", "Y"], ["O", "B-LOC"])
+
+
+def test_conllu_survives_with_the_trained_column_filled(cli, train, write):
+    settings = {"data.train": write("a.conllu", CONLLU * 40), "data.columns": {"tag": "xpos"}}
+    run = train(settings | {"learner.epochs": 8, "learner.lr": 0.05}, "tag/lstm")
+    blank = write("b.conllu", CONLLU.replace("NNP", "_").replace("POS", "_"))
+    assert cli("predict", run.dir, blank)[1] == CONLLU
+    assert run.model.evaluate("a.conllu")["accuracy"] == 100
+    assert min(run.model.predict([["Maria", "'s"]])[0]["probabilities"]) > 0.5
+
+
+def test_conllu_gets_other_tags_under_misc(cli, ner_run, write):
+    expected = CONLLU.replace("=No", "=No|Tag=B-PER").replace("case\t_\t_", "case\t_\tTag=O")
+    assert cli("predict", ner_run.dir, write("a.conllu", CONLLU))[1] == expected
+
+
+def test_evaluate_repeats_the_runs_metrics(cli, ner_run):
+    status, out, _ = cli("evaluate", ner_run.dir, SAMPLE / "test.jsonl", "--json")
+    assert status == 0 and json.loads(out) == ner_run.metrics["test"]
+    table = cli("evaluate", ner_run.dir, SAMPLE / "test.jsonl")[1]
+    assert all(x in table for x in (f"{ner_run.metrics['test']['f1']:.2f}", "PER", "conlleval"))
+
+
+def test_evaluate_takes_columns_and_shows_labels_as_text(cli, ner_run, write):
+    write("a.conll", "1 B-[red] Zoë\n2 O ran\n".encode("cp1252"))
+    options = "--columns", "_,tag,word", "--encoding", "cp1252"
+    status, out, _ = cli("evaluate", ner_run.dir, "a.conll", *options)
+    assert status == 0 and "[red]" in out

@@ -1,0 +1,51 @@
+"""These run where DNLP_DATA holds the data sets."""
+
+import pytest
+
+import dnlp
+from dnlp.data.named import locate
+from dnlp.data.readers import read
+from dnlp.data.schemes import find_spans, write_tags
+from dnlp.data.vectors import read_vectors
+from dnlp.tasks.spans import SpanTagging
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "tokens"),
+    [
+        ("conll2003/eng.train", 14_041, 203_621),
+        ("conll2000/train.txt", 8_936, 211_727),
+        ("ud-ewt/en_ewt-ud-train.conllu", 12_544, 204_577),
+    ],
+)
+def test_published_sizes(real_data, name, sentences, tokens):
+    real_data(name.split("/")[0])
+    corpus = read(locate(f"named:{name}"))
+    assert (len(corpus), corpus.offsets[-1]) == (sentences, tokens)
+
+
+def test_conll2003_entities_and_documents(real_data):
+    real_data("conll2003")
+    corpus = read(locate("named:conll2003/eng.testa"))
+    spans = find_spans(corpus.tags, corpus.offsets)
+    assert (len(spans), corpus.examples[-1].document + 1) == (5_942, 216)
+    assert write_tags(spans, corpus.offsets, "IOB1").strings() == corpus.tags.strings()
+
+
+@pytest.mark.parametrize(
+    ("name", "scheme"), [("conll2003/eng.train", "IOB1"), ("conll2000/train.txt", "IOB2")]
+)
+def test_schemes_are_recognised(real_data, name, scheme):
+    real_data(name.split("/")[0])
+    task = SpanTagging()
+    task.fit(task.read(locate(f"named:{name}")))
+    assert task.scheme == scheme
+
+
+def test_one_epoch_of_a_small_tagger_learns_conll2003(real_data):
+    real_data("conll2003")
+    vectors = real_data("glove/glove.6B.100d.subset.txt.gz")
+    assert read_vectors(vectors).matrix.shape[1] == 100
+    settings = {"learner.epochs": 1, "learner.lr": 0.01, "model.encoder.hidden_dim": 50}
+    run = dnlp.train("ner/lstm_crf", settings | {"data": "conll2003", "vectors": vectors})
+    assert run.metrics["dev"]["f1"] > 84
