@@ -241,7 +241,8 @@ def test_constraints_beat_any_emission_in_decoding_and_training(backend):
     emissions[0, 0, 3] = emissions[0, 2, 1] = 1e5  # E-X cannot start, and B-X cannot end.
     assert crf.decode(emissions).tolist() == [[0, 0, 0]]
     loss = crf(emissions, torch.tensor([[1, 2, 3]]))
-    assert loss.item() == pytest.approx(math.log(13), 1e-5)  # There are 13 legal paths.
+    # There are 13 legal paths. Near 1e5, float32 numbers lie 0.008 apart.
+    assert loss.item() == pytest.approx(math.log(13), abs=0.016)
     loss.backward()
     assert crf.weight.grad.isfinite().all()
     assert crf(emissions, torch.tensor([[2, 0, 0]])).item() == INF

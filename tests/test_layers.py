@@ -12,10 +12,12 @@ from torch.testing import assert_close
 
 from dnlp import nn
 from dnlp.data import batching
+from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus, Example
 from dnlp.learners.gradient import GradientDescent
 from dnlp.models.tagger import NeuralTagger
 from dnlp.nn.dropout import Dropout
+from dnlp.nn.symbol_lstm import last_states, padded_last_states
 from dnlp.tasks.spans import SpanTagging
 
 WORDS = {"Ada": 2, "ran": 1, "man": 1, "a": 3}
@@ -59,6 +61,20 @@ def test_char_cnn_is_a_max_pooled_convolution():
     kernel = linear.weight.view(5, 3, 4).mT
     expected = torch.conv1d(cnn.table(ids.values).T, kernel, linear.bias).tanh().amax(1)
     assert_close(cnn(ids)[0], expected)
+
+
+@pytest.mark.parametrize("hidden_dim", [3, 16, 25])
+def test_the_cpu_lstm_kernel_equals_torchs(hidden_dim):
+    lstm, table = torch.nn.LSTM(4, hidden_dim), torch.randn(6, 4)
+    table[5] *= 1000  # Saturates the gates.
+    inputs = [table.requires_grad_(), *lstm.parameters()]
+    rows = Ragged.from_rows([[1], [0, 2, 2, 4, 3], [3, 5]])
+    weights = torch.randn(3, hidden_dim)
+    ours, theirs = (
+        (states, torch.autograd.grad((states * weights).sum(), inputs))
+        for states in (last_states(lstm, table, rows), padded_last_states(lstm, table, rows))
+    )
+    assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
 def test_char_lstm_reads_both_ways():

@@ -67,7 +67,10 @@ def test_text_from_stdin(cli, ner_run, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a.conll", "eng.testb", "a.txt"])
 def test_columns_come_back_with_one_more(cli, ner_run, write, name):
-    expected = "-DOCSTART- -X- O O\n\nMaria NNP B-PER B-PER\nleft VBD O O\n\nin IN O O\nLondon NNP B-LOC B-LOC\n"
+    expected = (
+        "-DOCSTART- -X- O O\n\nMaria NNP B-PER B-PER\nleft VBD O O\n\n"
+        "in IN O O\nLondon NNP B-LOC B-LOC\n"
+    )
     assert cli("predict", ner_run.dir, write(name, COLUMNS))[:2] == (0, expected)
 
 

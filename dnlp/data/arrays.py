@@ -1,9 +1,10 @@
 """Flat integer arrays, which is how text is held once it has been read."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -63,8 +64,8 @@ class Column:
 
     @classmethod
     def from_strings(cls, strings: Iterable[str]) -> "Column":
-        index: dict[str, int] = {}
-        ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int64)
+        index: dict[str, int] = defaultdict(count().__next__)
+        ids = np.fromiter(map(index.__getitem__, strings), np.int64)
         return cls(list(index), ids)
 
     def strings(self) -> list[str]:

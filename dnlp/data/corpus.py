@@ -28,7 +28,7 @@ class Example:
         """The text and where each token starts in it. Ready-made tokens are joined by spaces."""
         if self.text is not None:
             return self.text, self.starts
-        starts = accumulate((len(token) + 1 for token in self.tokens), initial=0)
+        starts = accumulate([len(token) + 1 for token in self.tokens], initial=0)
         return " ".join(self.tokens), list(starts)[:-1]
 
 

@@ -111,7 +111,8 @@ class GradientDescent:
         tables = [weight for weight in sparse if weight.grad is not None]
         gradients += [w.grad._values() if w.grad.is_sparse else w.grad for w in tables]
         norm = nn.utils.get_total_norm(gradients, foreach=True)
-        if self.clip is not None:
+        # On a GPU, asking whether clipping is needed would cost more than doing it.
+        if self.clip is not None and not (norm.is_cpu and norm <= self.clip):
             torch._foreach_mul_(gradients, (self.clip / norm).clamp_max(1))
         for group in optimizer.param_groups:
             group["lr"] = self.lr * rate

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged, offsets_of, ranges
-from dnlp.data.batching import for_inference
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.nn.dropout import Dropout
 from dnlp.nn.embedders import Embedder, Lookup
+from dnlp.nn.symbol_lstm import last_states
 
 _BEGIN, _END = "<w>", "</w>"
 
@@ -101,21 +101,7 @@ class CharLSTM(Embedder):
         return Ragged.from_rows([list(map(find, word or [_END])) for word in words])
 
     def forward(self, ids: Ragged) -> Tensor:
-        # Grouping keeps one very long word from padding all the others.
-        groups = for_inference(ids.lengths, cells=8192)
-        vectors = torch.cat([self._read(ids, group) for group in groups])
-        return vectors[torch.as_tensor(np.argsort(np.concatenate(groups)), device=vectors.device)]
-
-    def _read(self, ids: Ragged, words: np.ndarray) -> Tensor:
-        # The CPU compiles an LSTM for each new shape, so round shapes up with repeats.
-        count, words = len(words), np.pad(words, (0, -len(words) % min(32, len(words))), "edge")
-        grid = ids.grid(words)[0].T  # (L, U)
-        grid = np.pad(grid, ((0, -len(grid) % 4), (0, 0)), "edge")
-        mirrored = grid[0] + grid[-1] - grid
-        last_steps = (ids.lengths[words] - 1) * len(words) + np.arange(len(words))
-        last = torch.as_tensor(last_steps[:count], device=self.table.weight.device)
-        finals = [
-            lstm(self.table(ids.values[order]))[0].flatten(0, 1).index_select(0, last)
-            for lstm, order in ((self.forwards, grid), (self.backwards, mirrored))
-        ]
-        return torch.cat(finals, 1)
+        ends = np.repeat(ids.offsets[:-1] + ids.offsets[1:] - 1, ids.lengths)
+        mirrored = Ragged(ids.values[ends - np.arange(len(ends))], ids.offsets)
+        directions = (self.forwards, ids), (self.backwards, mirrored)
+        return torch.cat([last_states(lstm, self.table.weight, x) for lstm, x in directions], 1)

@@ -4,6 +4,7 @@ Each maps `x` (B, T, input_dim) and `mask` (B, T), true on real tokens, to (B, T
 that are zero at padding and unaffected by it.
 """
 
+from collections.abc import Callable
 from typing import ClassVar, Literal
 
 import torch
@@ -92,6 +93,10 @@ class RecurrentEncoder(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = x.transpose(0, 1)  # (T, B, D)
+        if mask.is_cpu and mask.all():  # As in most length-sorted batches.
+            return self._layers(x.contiguous(), lambda states: states.flip(0)).transpose(0, 1)
+
         batch, length = mask.shape
         steps = torch.arange(length, device=x.device)[:, None]
         opposite = (mask.sum(1) - 1 - steps).where(mask.T, steps)  # (T, B)
@@ -101,14 +106,16 @@ class RecurrentEncoder(nn.Module):
             return states.flatten(0, 1).index_select(0, order).view(length, batch, -1)
 
         real = mask.T[..., None]
-        x = x.transpose(0, 1).where(real, 0).contiguous()  # (T, B, D)
+        return self._layers(x.where(real, 0).contiguous(), mirror).where(real, 0).transpose(0, 1)
+
+    def _layers(self, x: Tensor, mirror: Callable[[Tensor], Tensor]) -> Tensor:
         for i, layer in enumerate(self.forwards):
             x = self.dropout(x) if i else x
             states = layer(x)[0]
             if self.backwards:
                 states = torch.cat([states, mirror(self.backwards[i](mirror(x))[0])], 2)
             x = states
-        return x.where(real, 0).transpose(0, 1)
+        return x
 
 
 class LSTMEncoder(RecurrentEncoder):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -103,7 +104,9 @@ class TokenTagging:
         for item in inputs:
             if isinstance(item, str):
                 examples.append(self.tokenizer(item))
-            elif isinstance(item, Sequence | np.ndarray) and all(isinstance(x, str) for x in item):
+            elif isinstance(item, Sequence | np.ndarray) and all(
+                map(isinstance, item, repeat(str))
+            ):
                 examples.append(Example(list(item)))
             else:
                 raise UserError(

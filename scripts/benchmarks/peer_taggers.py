@@ -6,12 +6,15 @@ Each turns sentences into batches, has a loss for a batch, and tags the sentence
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import torchcrf
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from dnlp.data.arrays import Column
 from dnlp.data.corpus import Example
+from dnlp.data.schemes import find_spans
 from dnlp.data.vocabulary import Vocabulary
 from dnlp.nn import WordEmbedder
 
@@ -92,8 +95,9 @@ class Flair(nn.Module):
 
     def prepare(self, example: Example) -> Any:
         sentence = self.flair.data.Sentence(example.tokens)
-        for token, tag in zip(sentence, example.tags or (), strict=True):
-            token.add_label("ner", tag)
+        spans = find_spans(Column.from_strings(example.tags or ()), np.array([0, len(sentence)]))
+        for first, last, label in zip(spans.first, spans.last, spans.labels.strings(), strict=True):
+            sentence[int(first) : int(last) + 1].add_label("ner", label)
         return sentence
 
     def collate(self, sentences: list[Any]) -> list[Any]:

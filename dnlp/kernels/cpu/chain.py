@@ -15,14 +15,15 @@ import math
 
 import numpy as np
 
-from dnlp.kernels.cpu import inline, kernel
+from dnlp.kernels.cpu import kernel
 from dnlp.kernels.cpu.simd import (
     WIDTH,
-    Lanes,
     exp,
     largest,
     load,
     maximum,
+    mix,
+    padded_zeros,
     splat,
     store,
     total,
@@ -165,15 +166,6 @@ def _count_boundaries(marginals: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
-    """A matrix whose rows fill whole vectors and start on cache lines."""
-    columns = -(-columns // WIDTH) * WIDTH
-    memory = np.zeros(rows * columns + WIDTH, like.dtype)
-    skip = (-np.int64(memory.ctypes.data) % 64) // memory.itemsize
-    return memory[skip : skip + rows * columns].reshape(rows, columns)
-
-
-@kernel
 def _exponentiate(transitions: np.ndarray, floor: float) -> tuple[np.ndarray, float]:
     """exp(transitions - shift), as [from, to] and as [to, from], and the shift."""
     size = len(transitions) - 1
@@ -190,21 +182,6 @@ def _exponentiate(transitions: np.ndarray, floor: float) -> tuple[np.ndarray, fl
                 if i < size:
                     steps[1, j, i] = step
     return steps, shift
-
-
-@inline
-def _mix(weights: np.ndarray, matrix: np.ndarray, column: int) -> Lanes:
-    """One vector of `weights @ matrix`, in four sums so that no addition waits for another."""
-    a = b = c = d = splat(matrix.dtype.type(0))
-    whole = len(weights) // 4 * 4
-    for i in range(0, whole, 4):
-        a += splat(weights[i]) * load(matrix, i, column)
-        b += splat(weights[i + 1]) * load(matrix, i + 1, column)
-        c += splat(weights[i + 2]) * load(matrix, i + 2, column)
-        d += splat(weights[i + 3]) * load(matrix, i + 3, column)
-    for i in range(whole, len(weights)):
-        a += splat(weights[i]) * load(matrix, i, column)
-    return (a + b) + (c + d)
 
 
 @kernel
@@ -247,13 +224,13 @@ def _scaled(
         log_z += top
         for j in range(0, width, WIDTH):
             score = load(emitted, t, j)
-            potential = exp(maximum(score + splat(-top), log_lowest))
+            potential = exp(maximum(score - splat(top), log_lowest))
             store(emitted, t, j, zero_where_equal(potential, score, never))
 
     for t in range(length):
         mass = zero
         for j in range(0, width, WIDTH):
-            incoming = _mix(alpha[t - 1, :size], forward, j) if t else load(forward, size, j)
+            incoming = mix(alpha[t - 1, :size], forward, j) if t else load(forward, size, j)
             potential = load(emitted, t, j)
             prefix = maximum(incoming * potential, lowest)
             prefix = zero_where_equal(zero_where_equal(prefix, incoming, zero), potential, zero)
@@ -277,7 +254,7 @@ def _scaled(
             if t == length - 1:
                 suffix = load(backward, size, j) * splat(closing)
             else:
-                suffix = _mix(emitted[t + 1, :size], backward, j)
+                suffix = mix(emitted[t + 1, :size], backward, j)
             store(beta, t, j, suffix)
             suffix = suffix * splat(scales[t])
             exposure += suffix
@@ -294,7 +271,7 @@ def _scaled(
     ahead = emitted[1:]
     for i in range(len(counts) - 1):
         for j in range(0, width, WIDTH):
-            store(beta, 0, j, _mix(alpha[: length - 1, i], ahead, j) * load(forward, i, j))
+            store(beta, 0, j, mix(alpha[: length - 1, i], ahead, j) * load(forward, i, j))
         for j in range(size):
             counts[i, j] = beta[0, j]
     _count_boundaries(marginals, counts)

@@ -11,9 +11,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
+
+from dnlp.kernels.cpu import inline, kernel
 
 WIDTH = 16
 _INDEX = ir.IntType(32)
@@ -112,6 +115,9 @@ def _define_operator(symbol: Any, combine: Callable[..., Any]) -> None:
 _define_operator(operator.add, _add)
 _define_operator(operator.iadd, _add)
 _define_operator(operator.mul, _multiply)
+_define_operator(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_define_operator(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 maximum = _lanewise(_larger)
 total = _across_lanes(_add)
 largest = _across_lanes(_larger)
@@ -160,3 +166,27 @@ def exp(_: Any, lanes: Any) -> Any:
         return builder.fmul(series, builder.bitcast(exponent, x.type))
 
     return lanes(lanes), emit
+
+
+@kernel
+def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
+    """A matrix whose rows fill whole vectors and start on cache lines."""
+    columns = -(-columns // WIDTH) * WIDTH
+    memory = np.zeros(rows * columns + WIDTH, like.dtype)
+    skip = (-np.int64(memory.ctypes.data) % 64) // memory.itemsize
+    return memory[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@inline
+def mix(weights: np.ndarray, matrix: np.ndarray, column: int) -> Lanes:
+    """One vector of `weights @ matrix`, in four sums so that no addition waits for another."""
+    a = b = c = d = splat(matrix.dtype.type(0))
+    whole = len(weights) // 4 * 4
+    for i in range(0, whole, 4):
+        a += splat(weights[i]) * load(matrix, i, column)
+        b += splat(weights[i + 1]) * load(matrix, i + 1, column)
+        c += splat(weights[i + 2]) * load(matrix, i + 2, column)
+        d += splat(weights[i + 3]) * load(matrix, i + 3, column)
+    for i in range(whole, len(weights)):
+        a += splat(weights[i]) * load(matrix, i, column)
+    return (a + b) + (c + d)

@@ -6,8 +6,7 @@ Among equal paths, the one with the lowest last tag wins, then the lowest tag be
 import numpy as np
 
 from dnlp.kernels.cpu import kernel
-from dnlp.kernels.cpu.chain import padded_zeros
-from dnlp.kernels.cpu.simd import WIDTH, largest, load, maximum, splat, store
+from dnlp.kernels.cpu.simd import WIDTH, largest, load, maximum, padded_zeros, splat, store
 
 
 @kernel
