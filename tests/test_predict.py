@@ -85,11 +85,21 @@ def test_a_txt_that_may_hold_columns_is_not_read_as_text_unasked(cli, ner_run, w
 
 
 @pytest.mark.parametrize(
-    "text", ["I left Paris.\nWe saw Rome.\nIt was hot.\n", "London\n", "", "\n\n"]
+    "text", ["I left Paris.\n\nWe saw Rome.\nIt was hot.\n", "London\n", "", "\n\n"]
 )
 def test_plain_text_is_read_as_text(cli, ner_run, write, text):
     status, out, _ = cli("predict", ner_run.dir, write("a.txt", text), "--format", "jsonl")
     assert status == 0 and len(out.splitlines()) == text.count("\n")
+
+
+def test_tagged_columns_among_comments_are_not_read_as_text(cli, ner_run, write):
+    status, _, err = cli("predict", ner_run.dir, write("a.txt", "# id = 1\nAda B-PER\nran O\n"))
+    assert status == 1 and "a.txt:1: " in err
+
+
+def test_a_record_is_one_line_even_to_splitlines(cli, ner_run, write):
+    out = cli("predict", ner_run.dir, write("a.conll", "é\u2028x O\n"), "--format", "jsonl")[1]
+    assert [json.loads(line)["tokens"] for line in out.splitlines()] == [["é\u2028x"]]
 
 
 def test_json_fields_survive(cli, ner_run, write):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -54,10 +55,22 @@ def test_a_file_reads_the_same_however_it_was_saved(write, name, text, saved):
         COLUMNS.replace(" O", "\tO"),
         COLUMNS.replace(" ", " \t "),
         "Token POS Label\n" + COLUMNS,
+        "TAG WORD NOTE\nB-PER Zoë x\nO ran x\n\nO #rain x\nO # x\n",
+        re.sub(r"(\S+)", r'"\1"', COLUMNS).replace(" ", "\t"),
     ],
 )
 def test_column_separators_and_headers(write, text):
     assert content(read(write("a", text))) == EXPECTED
+
+
+def test_quotes_are_tokens_unless_a_spreadsheet_added_them(write):
+    cells = ['"', '""""', '","', '"hi"', '""', '"5"""']
+    corpus = read(write("a.tsv", "".join(f"{cell}\tO\n" for cell in cells)))
+    assert corpus.examples[0].tokens == ['"', '"', ",", '"hi"', '""', '5"']
+
+
+def test_stray_spaces_do_not_make_new_labels(write):
+    assert read(write("a", "a NOUN\u00a0\nb NOUN\n")).tags.counts() == {"NOUN": 2}
 
 
 def test_document_lines_are_boundaries_and_not_tokens(write):
@@ -72,10 +85,25 @@ def test_only_spaces_and_tabs_part_columns_and_only_newlines_part_lines(write):
     assert read(write("b", "New York\tB-LOC\nis\tO\n")).examples[0].tokens == ["New York", "is"]
 
 
-@pytest.mark.parametrize("columns", [["word", "tag", "ner"], {"tag": 1, "ner": -1}])
-def test_any_columns(write, columns):
-    example = read(write("a", COLUMNS), columns=columns).examples[0]
+def test_any_columns(write):
+    example = read(write("a", COLUMNS), columns=["word", "tag", "ner"]).examples[0]
     assert (example.tags, example.extra) == (["NNP", "VBD"], {"ner": ["B-PER", "O"]})
+    assert read("a", columns={"tag": -2}).examples[0].tags == ["NNP", "VBD"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"tags": 1}, "Did you mean 'tag'"),
+        ({"tag": 3}, "a:1: there is no column 3"),
+        ({"tag": 0}, "the same column"),
+        (["word", "tag"], "a:1: found 3 columns, but 2 are named"),
+        (["word", "pos", "ner"], "must name one 'word' and one 'tag'"),
+    ],
+)
+def test_wrong_columns(write, columns, message):
+    with pytest.raises(UserError, match=message):
+        read(write("a", COLUMNS), columns=columns)
 
 
 def test_composed_and_decomposed_accents_are_one_word(write):

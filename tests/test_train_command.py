@@ -73,6 +73,7 @@ def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, words):
         ("train device=abacus", "device 'abacus'"),
         ("train data.train=gone.conll", "gone.conll: No such file"),
         ("train vectors=gone.txt", "gone.txt: No such file"),
+        ("train vectors=v.txt model/embedders/words=none", "no part of the model uses it"),
         ("train data.test=x.conll", "data.train is not set"),
         ("train data.format=conl", "Did you mean 'conllu'"),
         ("train model/encoder=custom", "model.encoder._target_"),

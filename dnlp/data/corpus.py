@@ -1,5 +1,6 @@
 """Tokenised text in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
@@ -54,13 +55,11 @@ class Corpus:
 
     @cached_property
     def words(self) -> Column:
-        spelled = Column.from_strings(chain.from_iterable(e.tokens for e in self.examples))
-        normal = Column.from_strings(map(normalize, spelled.types))
-        return Column(normal.types, normal.ids[spelled.ids])
+        return _normalized(chain.from_iterable(example.tokens for example in self.examples))
 
     @cached_property
     def tags(self) -> Column:
-        return Column.from_strings(chain.from_iterable(e.tags or () for e in self.examples))
+        return _normalized(chain.from_iterable(example.tags or () for example in self.examples))
 
     @cached_property
     def sentences(self) -> Ragged:
@@ -81,3 +80,9 @@ class Corpus:
         index = int(self.example_of(token))
         lines = self.examples[index].lines
         return f"{self.source}:{lines[token - self.offsets[index]] if lines else index + 1}"
+
+
+def _normalized(strings: Iterable[str]) -> Column:
+    spelled = Column.from_strings(strings)
+    normal = Column.from_strings(normalize(string.strip() or string) for string in spelled.types)
+    return Column(normal.types, normal.ids[spelled.ids])

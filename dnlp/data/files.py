@@ -4,16 +4,18 @@ import contextlib
 import gzip
 import hashlib
 import io
+import json
 import os
 import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from dnlp.errors import UserError
 
 STDIN = "-"
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 @contextlib.contextmanager
@@ -47,6 +49,12 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
             "utf-16, with data.encoding= when training and --encoding otherwise."
         ) from error
     return [line.rstrip("\n") for line in io.StringIO(text.removeprefix("\ufeff"), newline=None)]
+
+
+def json_line(record: dict[str, Any]) -> str:
+    """Readable in any script, and one line by any program's idea of a line."""
+    line = json.dumps(record, ensure_ascii=False)
+    return line if line.isascii() else line.translate(_LINE_BREAKS)
 
 
 def suffix(path: str | Path) -> str:

@@ -1,7 +1,6 @@
 """The one driver: read, fit, validate, stop, checkpoint, resume and save."""
 
 import copy
-import json
 import logging
 import shlex
 import time
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from dnlp.data import named
-from dnlp.data.files import checksum, write_text
+from dnlp.data.files import checksum, json_line, write_text
 from dnlp.errors import UserError
 from dnlp.learners.base import Learner
 from dnlp.models.base import Model
@@ -179,7 +178,7 @@ class Training:
                 metrics[split] = score(self.task, data, predictions)
                 board.scalars(f"final/{split}", metrics[split], standing.epoch)
                 records = self.task.records(data, predictions)
-                lines = "".join(json.dumps(x, ensure_ascii=False) + "\n" for x in records)
+                lines = "".join(json_line(record) + "\n" for record in records)
                 write_text(self.path / "predictions" / f"{split}.jsonl", lines)
         metrics |= {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
         metrics["seconds"] = time.perf_counter() - self.started

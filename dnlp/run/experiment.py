@@ -98,6 +98,8 @@ class Experiment:
         self.vectors: list[str] = []
         # Without the folder, running the saved config again starts a new one.
         self.config = self._pin_vectors(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
+        if top.vectors and self.vectors.count(str(self.config["vectors"])) == 1:
+            raise UserError("vectors is set, but no part of the model uses it.")
         self.task, self.model, self.learner = (
             Factory(self.config[key], key) for key in ("task", "model", "learner")
         )

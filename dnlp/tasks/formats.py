@@ -1,13 +1,12 @@
 """Telling a tagger's input formats apart, and writing its output."""
 
-import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import STDIN, suffix
+from dnlp.data.files import STDIN, json_line, suffix
 from dnlp.data.readers import FORMATS, columns, conllu
 from dnlp.errors import UserError, suggest
 
@@ -22,16 +21,17 @@ def guess(lines: list[str], path: str | Path, is_tag: Callable[[str], bool]) -> 
     if not (rows := columns.split_rows(head)):
         return "text"
     first = head[min(rows) - 1].strip()
-    width, regular = columns.usual_width(rows)
-    tabular = regular >= 0.8 * len(rows)
-    tagged = sum(any(map(is_tag, row[1:])) for row in rows.values())
+    # Punctuation is a tag in some tag sets, but also a token of any text.
+    tagged = [[x for x in row[1:] if is_tag(x) and x.lower() != x.upper()] for row in rows.values()]
     if first.startswith('{"') and first.endswith("}"):
         format = "jsonl"
     elif any(line.startswith("1\t") and line.count("\t") == 9 for line in head):
         format = "conllu"
-    elif tabular and tagged > 0.8 * len(rows) and (len(rows) > 1 or width == 2):
+    elif sum(map(bool, tagged)) > len(rows) / 2 and (
+        rows[min(rows)][-1] in tagged[0] or tagged[1:]
+    ):
         format = "columns"
-    elif tabular and len(rows) > 2 and _has_column_habits(rows, width):
+    elif _has_column_habits(rows):
         raise UserError(
             f"{path}: this may hold a token a line, or be raw text. "
             "Say which with --input-format columns or --input-format text."
@@ -43,12 +43,16 @@ def guess(lines: list[str], path: str | Path, is_tag: Callable[[str], bool]) -> 
     return format
 
 
-def _has_column_habits(rows: columns.Rows, width: int) -> bool:
-    """Lone words, blocks of lines, or a last field that looks like a label."""
+def _has_column_habits(rows: columns.Rows) -> bool:
+    """Lines of one width that are lone words, end in a label or come in blocks."""
+    width, regular = columns.usual_width(rows)
+    ends = [row[-1] for row in rows.values()]
+    like_sentences = sum(len(end) > 1 and end[-1] in ".!?。" for end in ends) >= len(rows) / 2
+    if regular < max(2, 0.8 * len(rows)) or like_sentences:
+        return False
+    labelled = all(end == end.upper() for end in ends) and any(end.isupper() for end in ends)
+    lone_words = width == 1 and all(end.isascii() for end in ends)
     in_blocks = len(rows) < max(rows) - min(rows) + 1 < 2 * len(rows) - 1
-    capitals = sum(row[-1] == row[-1].upper() for row in rows.values())
-    labelled = capitals > 0.8 * len(rows) and any(row[-1].isupper() for row in rows.values())
-    lone_words = width == 1 and all(len(row[0]) < 30 and row[0].isascii() for row in rows.values())
     return labelled or lone_words or in_blocks
 
 
@@ -83,7 +87,7 @@ def _as_json(fields: Record, record: Record) -> str:
     # Labels that came with the input are kept beside the predicted ones.
     moved = {"tags": "gold", "spans": "gold_spans"}
     fields = {moved.get(key, key): value for key, value in fields.items()}
-    return json.dumps(fields | record, ensure_ascii=False)
+    return json_line(fields | record)
 
 
 def _inline(example: Example, record: Record) -> str:

@@ -14,9 +14,10 @@ log = logging.getLogger(__name__)
 
 DOCUMENT = "-DOCSTART-"
 _WORD_HEADINGS = {"word", "words", "token", "tokens", "form", "text"}
-_TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "upos"}
+_TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos", "upos"}
 # Not str.split(), which would cut a token at a no-break space.
 _fields = re.compile(r"[^ \t]+").findall
+_QUOTED = re.compile(r'"([^"]|"")+"').fullmatch
 
 Rows = dict[int, list[str]]  # Fields, by line number.
 
@@ -26,13 +27,26 @@ def split_rows(lines: Sequence[str]) -> Rows:
     rows = {
         number: _fields(line)
         for number, line in enumerate(lines, 1)
-        if line.strip() and not line.lstrip().startswith(DOCUMENT)
+        if line.strip() and not line.lstrip(' \t"').startswith(DOCUMENT)
     }
     if len(set(map(len, rows.values()))) > 1 and any("\t" in lines[n - 1] for n in rows):
         cells = {n: [c.strip(" ") for c in lines[n - 1].rstrip(" \t").split("\t")] for n in rows}
         if usual_width(cells)[1] >= usual_width(rows)[1] and usual_width(cells)[0] > 1:
-            return cells
-    return rows
+            rows = cells
+    return rows | {
+        n: _unquoted(rows[n]) for n in rows if '"' in lines[n - 1] and "\t" in lines[n - 1]
+    }
+
+
+def _unquoted(row: list[str]) -> list[str]:
+    """Undo a spreadsheet's quoting: of every cell, or of those that hold a quote or a comma."""
+    every = all(map(_QUOTED, row))
+    return [
+        cell[1:-1].replace('""', '"')
+        if _QUOTED(cell) and (every or '"' in cell[1:-1] or "," in cell)
+        else cell
+        for cell in row
+    ]
 
 
 def usual_width(rows: Rows) -> tuple[int, int]:
@@ -52,9 +66,9 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
                 f"have {width}. Give every token all its columns; this format has no comments."
             )
     first = next(iter(rows))
-    places = _positions(settings, width, f"{source}:{first}")
-    headings = [cell.lower() for cell in rows[first]]
-    if headings[places["word"]] in _WORD_HEADINGS and headings[-1] in _TAG_HEADINGS:
+    header = _header(rows[first])
+    places = _positions(settings, header or (0, -1), width, f"{source}:{first}")
+    if header:
         log.info("%s:%d: read as a header, not as a token.", source, first)
         del rows[first]
 
@@ -70,15 +84,26 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
     return examples
 
 
-def _positions(settings: Settings, width: int, where: str) -> dict[str, int]:
+def _header(row: list[str]) -> tuple[int, int] | None:
+    """The columns of the word and the tag, if this row is a heading for each."""
+    words = [i for i, cell in enumerate(row) if cell.lower() in _WORD_HEADINGS]
+    tags = [i for i, cell in enumerate(row) if cell.lower() in _TAG_HEADINGS]
+    return (words[0], tags[-1]) if words and tags else None
+
+
+def _positions(
+    settings: Settings, usual: tuple[int, int], width: int, where: str
+) -> dict[str, int]:
     if settings.labelled and width == 1:
-        raise UserError(f"{where}: found one column. Put a word, a space or tab, and then its tag.")
+        raise UserError(
+            f"{where}: found one column. Part words and tags by a tab or space, not , or ;"
+        )
     mend = "Mend data.columns when training, or else --columns."
     named = settings.columns
     if settings.labelled and not isinstance(named, Mapping | None) and len(named) != width:
         raise UserError(f"{where}: found {width} columns, but {len(named)} are named. {mend}")
     positions = {}
-    for name, place in settings.places(word=0, tag=-1).items():
+    for name, place in settings.places(*usual).items():
         if not isinstance(place, int) or not -width <= place < width:
             raise UserError(
                 f"{where}: there is no column {place!r} for the {name}; "

@@ -36,7 +36,7 @@ def _example(record: Any, places: dict[str, int | str], settings: Settings) -> E
     if words in record and (tags is None or tags in record):
         example = Example(_strings(record, words))
         if tags is not None:
-            example.tags = [tag.strip() for tag in _strings(record, tags)]
+            example.tags = _strings(record, tags)
             if len(example.tags) != len(example.tokens):
                 raise UserError(f"{len(example.tokens)} tokens but {len(example.tags)} tags")
         if isinstance(text, str) and (starts := _find_tokens(example.tokens, text)):

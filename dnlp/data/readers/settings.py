@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dnlp.data.tokenizer import Tokenizer
-from dnlp.errors import UserError
+from dnlp.errors import UserError, suggest
 
 # Either a name for each column in order, or where to find each name: a position or a field.
 Columns = Sequence[str] | Mapping[str, int | str] | None
@@ -20,6 +20,8 @@ class Settings:
         """Where each column is, given the format's usual places for the word and the tag."""
         places = {"word": word, "tag": tag}
         if isinstance(self.columns, Mapping):
+            for name in self.columns.keys() - places.keys():
+                raise UserError(f"data.columns has no key '{name}'. {suggest(str(name), places)}")
             places |= self.columns
         elif self.columns is not None:
             names = list(self.columns)

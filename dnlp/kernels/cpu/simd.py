@@ -19,18 +19,19 @@ from numba.extending import intrinsic, models, overload, register_model
 from dnlp.kernels.cpu import inline, kernel
 
 WIDTH = 16
+Lanes = Any  # For annotations: inside a kernel, a value of `_LanesType`.
 _INDEX = ir.IntType(32)
 
 
-class Lanes(types.Type):
+class _LanesType(types.Type):
     def __init__(self, dtype: types.Float) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(Lanes)
+@register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
@@ -38,7 +39,7 @@ class _LanesModel(models.PrimitiveModel):
 def _address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
     array = context.make_array(kind)(context, builder, matrix)
     first = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
-    return builder.bitcast(first, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+    return builder.bitcast(first, context.get_value_type(_LanesType(kind.dtype)).as_pointer())
 
 
 def _shuffle(builder: Any, lanes: Any, order: list[int]) -> Any:
@@ -52,7 +53,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, matrix, *args), align=4)
 
-    return Lanes(matrix.dtype)(matrix, types.intp, types.intp), emit
+    return _LanesType(matrix.dtype)(matrix, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -62,7 +63,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[3], _address(context, builder, matrix, *args[:3]), align=4)
 
-    return types.void(matrix, types.intp, types.intp, Lanes(matrix.dtype)), emit
+    return types.void(matrix, types.intp, types.intp, _LanesType(matrix.dtype)), emit
 
 
 @intrinsic
@@ -73,7 +74,7 @@ def splat(_: Any, value: Any) -> Any:
         blank = ir.Constant(ir.VectorType(args[0].type, WIDTH), None)
         return _shuffle(builder, builder.insert_element(blank, args[0], _INDEX(0)), [0] * WIDTH)
 
-    return Lanes(value)(value), emit
+    return _LanesType(value)(value), emit
 
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
@@ -109,7 +110,9 @@ def _across_lanes(combine: Callable[..., Any]) -> Any:
 
 def _define_operator(symbol: Any, combine: Callable[..., Any]) -> None:
     operation = _lanewise(combine)
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, Lanes) else None)
+    overload(symbol)(
+        lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, _LanesType) else None
+    )
 
 
 _define_operator(operator.add, _add)

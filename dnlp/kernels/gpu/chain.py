@@ -62,13 +62,15 @@ def forward_backward_kernel(
 
     log_z = tl.zeros((), tl.float64)
     alpha = incoming
-    for t in range(length):
+    t = length * 0
+    while t < length:  # Triton 3.6 cannot interpret range() of a loaded value.
         alpha = incoming + tl.load(emissions + cells + t * size, real, -float("inf"))
         top = _finite(tl.max(alpha, 0))
         alpha -= top
         log_z += top.to(tl.float64)
         tl.store(log_alpha + cells + t * size, alpha, real)
         incoming = _log_sum_exp(alpha[:, None] + pairs, 0)
+        t += 1
     log_z += _log_sum_exp(alpha + beta, 0).to(tl.float64)
     tl.debug_barrier()  # Other threads read log_alpha below.
 
@@ -79,9 +81,9 @@ def forward_backward_kernel(
     following = size.to(tl.int64)
     at_end = tl.zeros_like(marginal)
     gradient = tl.zeros_like(marginal)
-    for back in range(length):
-        t = length - 1 - back
-        if back > 0:
+    while t > 0:
+        t -= 1
+        if t < length - 1:
             joint = tl.load(log_alpha + cells + t * size, real, -float("inf"))[:, None] + pairs
             joint = tl.exp(joint - _finite(tl.max(joint, 0))[None, :])
             joint *= (marginal / tl.maximum(tl.sum(joint, 0), 1.0))[None, :]
@@ -98,7 +100,7 @@ def forward_backward_kernel(
             gradient -= (labels == tag).to(gradient.dtype)
             expected -= ((labels == tag)[:, None] & (labels == following)[None, :]).to(pairs.dtype)
             following = tag
-        at_end = tl.where(back == 0, gradient, at_end)
+        at_end = tl.where(t == length - 1, gradient, at_end)
         tl.store(marginals + cells + t * size, gradient, real)
 
     if HAS_TAGS:
@@ -130,15 +132,17 @@ def viterbi_kernel(
     cells = b * padded_length * size + labels
     incoming, pairs, outgoing = _load_transitions(transitions, size, labels)
 
-    for t in range(length):
+    t = length * 0
+    while t < length:
         scores = incoming + tl.load(emissions + cells + t * size, real, -float("inf"))
         scores -= _finite(tl.max(scores, 0))
         tl.store(best + cells + t * size, scores, real)
         incoming = tl.max(scores[:, None] + pairs, 0)
+        t += 1
     tl.debug_barrier()
 
-    for back in range(length):
-        t = length - 1 - back
+    while t > 0:
+        t -= 1
         scores = tl.load(best + cells + t * size, real, -float("inf")) + outgoing
         tag = tl.argmax(scores, 0, tie_break_left=True)
         legal = tl.max(scores, 0) > -float("inf")
