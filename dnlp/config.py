@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -71,6 +72,8 @@ def _literal(value: Any) -> str:
 def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Override]:
     if isinstance(overrides, Mapping):
         overrides = [f"{key}={_literal(value)}" for key, value in overrides.items()]
+    elif isinstance(overrides, str):
+        overrides = shlex.split(overrides)
     parser, parsed = OverridesParser.create(), []
     for line in overrides:
         key, _, value = line.partition("=")
@@ -127,13 +130,15 @@ def compose_one(source: Source, overrides: Mapping[str, Any] | Sequence[str]) ->
     config = compose(source, parsed)
     if config.hydra.mode == RunMode.MULTIRUN:
         raise UserError(f"{source.name} is a sweep. Run it with `dnlp train`.")
-    with explained(source, parsed):
-        return to_plain(config)
+    return to_plain(config)
 
 
 def to_plain(config: DictConfig) -> dict[str, Any]:
     job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-    return cast(dict, OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
+    try:
+        return cast(dict, OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
 
 
 @contextlib.contextmanager
@@ -150,6 +155,8 @@ def _explain(error: Exception, source: Source, overrides: Sequence[Override]) ->
     message, groups = str(error) or str(error.__cause__), catalog.groups()
     if isinstance(error, MissingConfigException) and (missing := error.missing_cfg_file):
         group, _, option = missing.rpartition("/")
+        if missing.startswith("data/") and Path(path := missing.removeprefix("data/")).is_file():
+            return f"data= takes the name of a data set. For a file, write data.train={path}."
         if group in groups:
             return f"{group} has no option '{option}'. {suggest(option, groups[group])}"
         return f"There is no config '{missing}'. {suggest(missing, catalog.experiments())}"

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from dnlp.kernels.cpu import kernel
 from dnlp.nn import CRF
 from dnlp.structs import LinearChain, chain_ops
 
@@ -147,6 +148,26 @@ def test_partial_labels(backend):
         for b, scores in enumerate(oracle)
     ]
     assert_same_function(chain.log_prob(known), torch.stack(expected), inputs)
+
+
+def test_looking_first_without_gradients_does_not_lose_them():
+    emissions = torch.randn(1, 3, 3, requires_grad=True)
+    chain = LinearChain(emissions, torch.zeros(3, 3))
+    chain.topk(2)
+    with torch.no_grad():
+        assert not chain.entropy.requires_grad
+    assert chain.entropy.requires_grad
+    assert_close(torch.autograd.grad(chain.log_partition, emissions)[0], emissions.softmax(2))
+
+
+def test_without_a_working_triton_there_is_a_warning_and_no_gpu_kernel(monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    with pytest.warns(UserWarning, match="runs on the CPU"):
+        assert chain_ops._triton_kernels.__wrapped__() is None
+
+
+def test_a_kernel_compiles_even_if_it_cannot_be_cached():
+    assert kernel(eval("lambda x: 2 * x"))(21) == 42  # It has no file to cache beside.
 
 
 def test_second_derivatives():

@@ -7,6 +7,7 @@ import pytest
 
 from dnlp import UserError
 from dnlp.data.named import SAMPLE
+from dnlp.data.readers import columns
 
 TEXT = "😀 Maria’s  sister left London. She lives in Kenya."
 COLUMNS = "-DOCSTART- -X- O\n\nMaria NNP B-PER\nleft VBD O\n\nin IN O\nLondon NNP B-LOC\n"
@@ -85,7 +86,16 @@ def test_a_txt_that_may_hold_columns_is_not_read_as_text_unasked(cli, ner_run, w
 
 
 @pytest.mark.parametrize(
-    "text", ["I left Paris.\n\nWe saw Rome.\nIt was hot.\n", "London\n", "", "\n\n"]
+    "text",
+    [
+        "I left Paris.\n\nWe saw Rome.\nIt was hot.\n",
+        "London\n",
+        "Maria drove north on I-95\n",
+        "The U-2 flew.\nTake B-12 daily.\n",
+        "Follow Maria on O\n",
+        "",
+        "\n\n",
+    ],
 )
 def test_plain_text_is_read_as_text(cli, ner_run, write, text):
     status, out, _ = cli("predict", ner_run.dir, write("a.txt", text), "--format", "jsonl")
@@ -94,12 +104,24 @@ def test_plain_text_is_read_as_text(cli, ner_run, write, text):
 
 def test_tagged_columns_among_comments_are_not_read_as_text(cli, ner_run, write):
     status, _, err = cli("predict", ner_run.dir, write("a.txt", "# id = 1\nAda B-PER\nran O\n"))
-    assert status == 1 and "a.txt:1: " in err
+    assert status == 1 and "--input-format" in err
 
 
 def test_a_record_is_one_line_even_to_splitlines(cli, ner_run, write):
     out = cli("predict", ner_run.dir, write("a.conll", "é\u2028x O\n"), "--format", "jsonl")[1]
     assert [json.loads(line)["tokens"] for line in out.splitlines()] == [["é\u2028x"]]
+
+
+def test_remembered_columns_never_make_tags_into_words(cli, train, write):
+    text = "1 Ada B-Work\n2 ran O\n\n" * 9
+    run = train({"data.train": write("a.conll", text), "data.columns": ["id", "word", "tag"]})
+    status, _, err = cli("predict", run.dir, write("b.conll", "Ada B-Work\nran O\n"))
+    assert status == 1 and "--columns" in err
+    assert cli("predict", run.dir, "b.conll", "--columns", "{word:0}")[0] == 0
+
+
+def test_a_label_with_a_space_stays_one_column():
+    assert list(columns.with_tags(["Ada X"], {1: "B-Work of art"})) == ["Ada\tX\tB-Work of art"]
 
 
 def test_json_fields_survive(cli, ner_run, write):

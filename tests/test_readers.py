@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dnlp import UserError
-from dnlp.data.readers import read
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.tasks.spans import SpanTagging
+from dnlp.tasks.tagging import TokenTagging
+
+read = TokenTagging().read
 
 COLUMNS = "Zoë NNP B-PER\nran VBD O\n\n#rain NN O\n# # O\n"
 CONLLU = (
@@ -36,6 +38,7 @@ def content(corpus):
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r\r\n"),
         lambda text: text.replace("\n\n", "\n \t \n\n"),
         lambda text: text.replace("\n", " \n"),
         lambda text: text.replace("\n", "\t\t\n"),
@@ -71,6 +74,18 @@ def test_quotes_are_tokens_unless_a_spreadsheet_added_them(write):
 
 def test_stray_spaces_do_not_make_new_labels(write):
     assert read(write("a", "a NOUN\u00a0\nb NOUN\n")).tags.counts() == {"NOUN": 2}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.conll"])
+@pytest.mark.parametrize("text", [CONLLU, CONLLU.partition("\n")[2], JSONL])
+def test_conllu_and_json_are_known_under_other_names(write, name, text):
+    assert content(read(write(name, text))) == EXPECTED
+
+
+@pytest.mark.parametrize(("line", "shape"), [("a O\n", "one sentence"), ("a O\n\n", "each")])
+def test_doubtful_sentence_boundaries_are_warned_of(write, caplog, line, shape):
+    read(write("a", line * 300))
+    assert shape in caplog.text
 
 
 def test_document_lines_are_boundaries_and_not_tokens(write):
@@ -144,6 +159,9 @@ def spans(*bounds):
         ("a", "a O\n\nb B-\n", "a:3: 'B-' is not a span tag"),
         ("a", "a O\nb o\n", "a:2: 'o' is not a span tag"),
         ("a", "a O\nb NOUN\n", "a:2: .*tag/ recipe"),
+        ("a", "1 EU B-ORG\n2 said O\n", "a:1: .*only numbers.*data.columns"),
+        ("a", "a O\n".encode("utf-16-le"), "a:1: .*utf-16"),
+        ("a.jsonl", '{"text": "\\ud83d", "spans": []}', "a.jsonl:1: .*half a character"),
         ("a", "\n \n", "a: there are no sentences"),
         ("a", "a O\nZoë O\n".encode("cp1252"), "a:2: this is not utf-8 .*data.encoding"),
         ("a.gz", gzip.compress(b"a O\n" * 99)[:-9], "a.gz: cut off"),

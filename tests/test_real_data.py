@@ -4,10 +4,12 @@ import pytest
 
 import dnlp
 from dnlp.data.named import locate
-from dnlp.data.readers import read
 from dnlp.data.schemes import find_spans, write_tags
 from dnlp.data.vectors import read_vectors
 from dnlp.tasks.spans import SpanTagging
+from dnlp.tasks.tagging import TokenTagging
+
+read = TokenTagging().read
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,13 @@ def test_the_saved_config_runs_again_from_anywhere(train, monkeypatch):
     assert again.dir != first.dir and outcome(again.dir) == outcome(first.dir)
 
 
+def test_a_saved_config_takes_other_vectors_or_none(train, write):
+    first = train({"vectors": write("v.txt", "the 1 2\n")})
+    for vectors, width in (write("w.txt", "the 1 2 3\n"), 3), (None, 100):
+        again = dnlp.train(first.dir / "config.yaml", {"vectors": vectors})
+        assert again.model.model.embedders.words.output_dim == width
+
+
 def test_nothing_is_ever_overwritten(train, write, interrupt):
     settings = {"data.train": shutil.copy(SAMPLE / "dev.jsonl", "my.jsonl")}
     finished = train(settings | {"run_dir": "runs/done"})

@@ -168,7 +168,7 @@ def test_an_illegal_gold_path_is_reported_at_load_or_repaired(bad):
 )
 def test_partial_labels_leave_open_what_they_do_not_say(tags, expected):
     task = SpanTagging()
-    task.fit(corpus(tags, "B-X I-X B-Y"))
+    task.fit(corpus(tags, "B-X I-X B-Y O"))
     mask = task.targets(corpus(tags))[np.arange(len(expected))]
     allowed = [{BIOES[i] for i in np.flatnonzero(row)} for row in mask]
     assert allowed[:-1] == [set(x.split()) for x in expected[:-1]]
@@ -178,6 +178,11 @@ def test_partial_labels_leave_open_what_they_do_not_say(tags, expected):
 def test_partial_labels_that_nothing_satisfies_are_reported():
     with pytest.raises(UserError, match="input:2: no way of filling in"):
         SpanTagging().fit(corpus("B-X B-Y B-Z", "B-X|B-Y I-Z"))
+
+
+def test_the_unknown_tag_in_place_of_o_is_refused():
+    with pytest.raises(UserError, match="no token is tagged O"):
+        SpanTagging().fit(corpus("B-X _ _"))
 
 
 def test_spans_that_touch_unlabelled_tokens_are_not_scored():

@@ -69,6 +69,10 @@ def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, words):
         ("train learner.epochs=0", "epochs must be above 0"),
         ("train model.encoder.dropout=2", "model.encoder: dropout must be"),
         ("train learner.schedule=cosine", "'linear'"),
+        ("train --epochs 3", "learner.epochs=3"),
+        (f"train data={SAMPLE / 'dev.jsonl'}", "data.train="),
+        ("train learner.optimizer.weight_decay=-1", "learner.optimizer: Invalid weight_decay"),
+        ("train +model.embedders.char.dim=3", "Did you mean 'chars'"),
         ("train seed=0,1", "Add -m"),
         ("train device=abacus", "device 'abacus'"),
         ("train data.train=gone.conll", "gone.conll: No such file"),
@@ -84,9 +88,8 @@ def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, words):
 )
 def test_a_mistake_gets_one_line_and_leaves_no_run(cli, words, message):
     status, out, err = cli(*words.split())
-    last = err.splitlines()[-1]
     assert (status, out) == (1, "")
-    assert last.startswith("error: ") and message in last
+    assert err.startswith("error: ") and err.count("\n") == 1 and message in err
     assert not list(Path().rglob("config.yaml"))
 
 
@@ -151,6 +154,11 @@ def test_a_failed_job_spares_the_others_and_a_rerun_skips_them(cli, tiny):
     shutil.copy("b.jsonl", "a.jsonl")
     assert cli(*words)[0] == 0
     assert len(list(Path("runs").rglob("metrics.json"))) == 2 and finished.read_bytes() == before
+
+
+def test_a_sweep_stays_out_of_a_single_runs_folder(cli, ner_run):
+    status, _, err = cli("train", "-m", "seed=0,1", f"run_dir={ner_run.dir}")
+    assert status == 1 and "single run" in err and not (ner_run.dir / "multirun.yaml").exists()
 
 
 def test_an_experiment_may_be_a_sweep(cli, tiny, write):

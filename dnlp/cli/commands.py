@@ -16,14 +16,13 @@ def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
     from dnlp.run.console import show_logs
 
     show_logs()
-    columns = None
-    if args.columns:
+    columns = args.columns
+    if columns and columns[0] in "[{":
         from dnlp.config import parse_overrides
         from dnlp.run.experiment import Data
         from dnlp.run.factory import check_settings
 
-        value = args.columns if args.columns[0] in "[{" else f"[{args.columns}]"
-        columns = parse_overrides([f"columns={value}"])[0].value()
+        columns = parse_overrides([f"columns={columns}"])[0].value()
         check_settings(Data, {"columns": columns}, "--")
     reading = {"format": args.input_format, "columns": columns, "encoding": args.encoding}
     return dnlp.load(args.run, args.device, args.trust), reading

@@ -7,8 +7,9 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import hydra
@@ -19,9 +20,10 @@ from omegaconf import DictConfig, OmegaConf
 from dnlp import config
 from dnlp.cli.tables import print_run
 from dnlp.errors import UserError
-from dnlp.run.folder import RUNS
+from dnlp.run.folder import CONFIG, RUNS, Run
 
 _OPTIONS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i", "--config-dir", "-cd")
+_OPTIONS = (*_OPTIONS_WITH_VALUES, "-m", "--multirun", "--resolve", "--hydra-help")
 
 
 def train(argv: Sequence[str]) -> None:
@@ -35,6 +37,11 @@ def train(argv: Sequence[str]) -> None:
     default = RUNS / f"{source.label}-sweep-{_digest([str(source), *config.lines_of(fixed)])}"
     given = (str(x.value()) for x in fixed if x.key_or_group == "run_dir" and x.value())
     sweep_dir = Path(next((path for path in given if "${" not in path), default)).expanduser()
+    if (sweep_dir / CONFIG).exists() and (
+        {"-m", "--multirun"} & set(options)
+        or config.compose(source, fixed).hydra.mode == RunMode.MULTIRUN
+    ):
+        raise UserError(f"{sweep_dir} holds a single run. Choose another run_dir for the sweep.")
     settings = [
         *config.hydra_settings(),
         f"hydra.sweep.dir={config.quoted(sweep_dir)}",
@@ -50,6 +57,8 @@ def train(argv: Sequence[str]) -> None:
         mock.patch.object(argparse.ArgumentParser, "_check_help", mock.Mock(), create=True),
     ):
         main()
+    if job.mistakes:
+        raise job.mistakes[0]
 
 
 def _split_options(argv: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -59,6 +68,8 @@ def _split_options(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     for previous, word in zip(["", *argv], argv, strict=False):
         is_value = previous in _OPTIONS_WITH_VALUES and "=" not in word
         (options if word.startswith("-") or is_value else words).append(word)
+        if word.startswith("-") and (name := word.partition("=")[0]) not in _OPTIONS:
+            raise UserError(f"There is no option {name}. Write settings as in learner.epochs=3.")
     return options, words
 
 
@@ -73,17 +84,27 @@ class Job:
     label: str
     fixed_keys: frozenset[str]  # Those overridden alike for every job.
     default_sweep_dir: Path
+    # Raising a single run's mistake through Hydra would print all the overrides above it.
+    mistakes: list[UserError] = field(default_factory=list)
 
     def __call__(self, composed: DictConfig) -> None:
-        from dnlp.run import driver
-
-        plain = config.to_plain(composed)
-        if HydraConfig.get().mode != RunMode.MULTIRUN:
-            run = driver.train(plain, self.label)
-            print_run(run)
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            return self._run_in_sweep(composed)
+        try:
+            run = self._train(config.to_plain(composed))
             print(f"Try it: dnlp predict {shlex.quote(str(run.dir))} FILE", file=sys.stderr)
-            return
+        except UserError as error:
+            self.mistakes.append(error)
 
+    def _train(self, plain: dict[str, Any]) -> Run:
+        from dnlp.run import driver  # Not needed to print a config.
+
+        run = driver.train(plain, self.label)
+        print_run(run)
+        return run
+
+    def _run_in_sweep(self, composed: DictConfig) -> None:
+        plain = config.to_plain(composed)
         overrides = config.parse_overrides(list(HydraConfig.get().overrides.task))
         swept = [x for x in overrides if x.key_or_group not in self.fixed_keys]
         name = _folder_name([f"{x.key_or_group}-{x.value()}" for x in swept])
@@ -92,7 +113,7 @@ class Job:
             plain["run_dir"] = str(Path(plain["run_dir"] or self.default_sweep_dir) / name)
         print(f"Job {name}", flush=True)
         try:
-            print_run(driver.train(plain))
+            self._train(plain)
         except Exception as error:  # Hydra goes on with the others, and raises the first failure.
             print(f"Job {name} failed: {error}", file=sys.stderr)
             if isinstance(error, UserError):

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -48,7 +49,11 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
             f"{path}:{line}: this is not {encoding} text. Name its encoding, such as cp1252 or "
             "utf-16, with data.encoding= when training and --encoding otherwise."
         ) from error
-    return [line.rstrip("\n") for line in io.StringIO(text.removeprefix("\ufeff"), newline=None)]
+    if "\0" in text[:2]:
+        raise UserError(f"{path}:1: this is not {encoding} text. Is its encoding utf-16-le?")
+    # CR CR LF is what Python's csv module writes on Windows.
+    text = re.sub(r"\r\r?\n|\r", "\n", text.removeprefix("\ufeff"))
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def json_line(record: dict[str, Any]) -> str:
@@ -64,6 +69,8 @@ def suffix(path: str | Path) -> str:
 
 def checksum(path: str | Path) -> str:
     """The SHA-256 of the content, which is the same whether or not the file is gzipped."""
+    if Path(path).is_fifo():
+        raise UserError(f"{path} is a pipe, but a run must be able to read its data again.")
     with open_bytes(path) as stream:
         return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()
 

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive
 from dnlp.learners.base import Progress
-from dnlp.nn.devices import gains_from_bf16
 
 _ADAM = partial(torch.optim.Adam, fused=True)
 
@@ -50,6 +50,7 @@ class GradientDescent:
         require_positive(epochs=epochs, batch_size=batch_size, clip=clip, patience=patience)
         if min(lr, sparse_lr, decay) < 0:
             raise UserError("lr, sparse_lr and decay cannot be negative")
+        optimizer(params=[nn.Parameter(torch.zeros(1, 1))], lr=lr)  # Refuse bad settings now.
         self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
         self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
         self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
@@ -80,7 +81,7 @@ class GradientDescent:
         for epoch in range(self._state["epoch"], self.epochs):
             model.train()
             batches = encoded.batches(batch_size, np.random.default_rng(np.random.randint(2**31)))
-            # Sums stay on the device, so that it never waits for the host within an epoch.
+            # Sums stay on the device, so that no step waits to read a value back.
             total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
             for step, batch in enumerate(batches):
                 yield Progress(tokens, step / len(batches))
@@ -110,7 +111,7 @@ class GradientDescent:
         gradients = [weight.grad for weight in dense if weight.grad is not None]
         tables = [weight for weight in sparse if weight.grad is not None]
         gradients += [w.grad._values() if w.grad.is_sparse else w.grad for w in tables]
-        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        norm = nn.utils.get_total_norm(gradients)
         # On a GPU, asking whether clipping is needed would cost more than doing it.
         if self.clip is not None and not (norm.is_cpu and norm <= self.clip):
             torch._foreach_mul_(gradients, (self.clip / norm).clamp_max(1))

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
+from dnlp.devices import choose_device, to_device
 from dnlp.errors import UserError, require_rate
 from dnlp.nn import Embedder
-from dnlp.nn.devices import choose_device
 from dnlp.nn.dropout import Dropout
 from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
 
@@ -99,9 +99,9 @@ class NeuralTagger(nn.Module):
 
     def _states(self, vectors: Tensor, words: np.ndarray, mask: np.ndarray) -> Tensor:
         """(B, T, D) states of the tokens, which `words` gives as (B, T) rows of `vectors`."""
-        indices = torch.as_tensor(words.ravel(), device=vectors.device)
+        indices = to_device(words.ravel(), vectors.device)
         x = vectors.index_select(0, indices).view(*words.shape, -1)
-        states = self.encoder(self.dropout(x), torch.as_tensor(mask, device=vectors.device))
+        states = self.encoder(self.dropout(x), to_device(mask, vectors.device))
         return self.dropout(states)
 
     def encode(self, corpus: Corpus) -> Encoded:
@@ -113,7 +113,7 @@ class NeuralTagger(nn.Module):
         grid, mask = data.sentences.grid(batch.rows)
         types, words = np.unique(data.sentences.values[grid], return_inverse=True)
         states = self._states(self._embed(data.spellings, types), words, mask)
-        targets = torch.as_tensor(data.targets[grid], device=states.device)
+        targets = to_device(data.targets[grid], states.device)
         return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
 
     @torch.no_grad()

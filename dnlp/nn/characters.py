@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged, offsets_of, ranges
+from dnlp.devices import to_device
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.nn.dropout import Dropout
 from dnlp.nn.embedders import Embedder, Lookup
@@ -56,6 +57,8 @@ class CharCNN(Embedder):
             raise UserError(f"filters must be one number, or one for each of widths={widths}")
         require_positive(widths=min(widths), filters=min(sizes))
         require_rate(dropout=dropout)
+        if highways < 0:
+            raise UserError(f"highways cannot be negative, got {highways}")
         self.widths = widths
         self.table = Lookup([_BEGIN, _END, *"".join(words)], dim)
         self.dropout = Dropout(dropout)
@@ -80,8 +83,8 @@ class CharCNN(Embedder):
             features = convolution(torch.cat(shifted, 1)).to(characters.dtype)
             # Pool each word over the windows that lie wholly inside it.
             counts = ids.lengths - width + 1
-            windows = torch.as_tensor(ranges(ids.offsets[:-1], counts), device=features.device)
-            firsts = torch.as_tensor(offsets_of(counts)[:-1], device=features.device)
+            windows = to_device(ranges(ids.offsets[:-1], counts), features.device)
+            firsts = to_device(offsets_of(counts)[:-1], features.device)
             pooled.append(F.embedding_bag(windows, features, firsts, mode="max"))
         return self.highways(torch.cat(pooled, 1).tanh())
 

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged
 from dnlp.data.vocabulary import UNKNOWN, Vocabulary
+from dnlp.devices import to_device
 from dnlp.errors import require_positive
 
 
@@ -42,7 +43,7 @@ class Lookup(nn.Module):
         self.weight = nn.Parameter(weight)
 
     def forward(self, ids: np.ndarray) -> Tensor:
-        indices = torch.as_tensor(ids, device=self.weight.device)
+        indices = to_device(ids, self.weight.device)
         return F.embedding(indices, self.weight, sparse=self.sparse and not self.weight.is_mps)
 
     def get_extra_state(self) -> list[str]:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged
 from dnlp.data.batching import for_inference
+from dnlp.devices import to_device
 from dnlp.kernels.cpu import lstm as kernels
 from dnlp.kernels.cpu.simd import WIDTH
 
@@ -35,10 +36,12 @@ def padded_last_states(lstm: nn.LSTM, table: Tensor, sequences: Ragged) -> Tenso
     # Grouping keeps one very long sequence from padding all the others.
     groups, finals = for_inference(sequences.lengths, cells=2**16), []
     for rows in groups:
-        symbols = torch.as_tensor(sequences.values[sequences.grid(rows)[0].T], device=table.device)
+        symbols = to_device(sequences.values[sequences.grid(rows)[0].T], table.device)
         states = lstm(F.embedding(symbols, table))[0]
-        finals.append(states[sequences.lengths[rows] - 1, np.arange(len(rows))])
-    return torch.cat(finals)[np.argsort(np.concatenate(groups))]
+        last = (sequences.lengths[rows] - 1) * len(rows) + np.arange(len(rows))
+        finals.append(states.flatten(0, 1).index_select(0, to_device(last, table.device)))
+    order = to_device(np.argsort(np.concatenate(groups)), table.device)
+    return torch.cat(finals).index_select(0, order)
 
 
 class _Recurrence(torch.autograd.Function):

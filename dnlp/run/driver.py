@@ -62,7 +62,10 @@ def _read_splits(task: Task, settings: Data, needs_dev: bool) -> dict[str, Any]:
     if needs_dev and "dev" not in files and settings.holdout:
         size = max(1, round(settings.holdout * len(train)))
         if size >= len(train):
-            raise UserError("Too little data to hold out any. Set data.dev, or data.holdout=0.")
+            raise UserError(
+                f"{settings.train}: {len(train)} example(s) are too few to hold out any. "
+                "Are blank lines missing between sentences? If not, set data.dev or data.holdout=0."
+            )
         log.info(f"There is no data.dev, so {size:,} of {len(train):,} examples are held out.")
         order = np.random.default_rng(settings.split_seed).permutation(len(train))
         scored["dev"], train = (train.select(np.sort(part)) for part in np.split(order, [size]))

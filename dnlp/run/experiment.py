@@ -72,8 +72,9 @@ def _checked(kind: Any, settings: dict[str, Any], prefix: str = "") -> Any:
 
 
 class Experiment:
-    """Attributes:
-    config: complete, and with paths that work from any directory, so that it can be saved.
+    """Checked settings, and factories for the task, the model and the learner.
+
+    Its `config` is complete and has paths that work from any directory, so that it can be saved.
     """
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -98,11 +99,12 @@ class Experiment:
         self.vectors: list[str] = []
         # Without the folder, running the saved config again starts a new one.
         self.config = self._pin_vectors(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
-        if top.vectors and self.vectors.count(str(self.config["vectors"])) == 1:
-            raise UserError("vectors is set, but no part of the model uses it.")
         self.task, self.model, self.learner = (
-            Factory(self.config[key], key) for key in ("task", "model", "learner")
+            Factory(self.config[key], key, shared={"vectors": self.config["vectors"]})
+            for key in ("task", "model", "learner")
         )
+        if top.vectors and "vectors" not in self.model.shared_used:
+            raise UserError("vectors is set, but no part of the model uses it. Set vectors=null.")
 
     def _pin_vectors(self, node: dict[str, Any]) -> dict[str, Any]:
         for key, value in node.items():

@@ -24,17 +24,33 @@ class Factory:
     Args:
         key: where `spec` is in the config, for messages.
         trust: allow any `_target_`. Otherwise only dnlp's model, layer and task classes.
+        shared: settings for every class here that takes them and is not given its own.
     """
 
-    def __init__(self, spec: Any, key: str, trust: bool = True) -> None:
+    def __init__(
+        self, spec: Any, key: str, trust: bool = True, shared: Mapping[str, Any] | None = None
+    ) -> None:
         if not (isinstance(spec, dict) and isinstance(spec.get(TARGET), str)):
             raise SettingError(f"{key} needs a {TARGET}. Choose one of its options in `dnlp list`.")
         self.key, self.name = key, spec[TARGET]
         self.target = _resolve(self.name, key, trust)
-        settings = {name: value for name, value in spec.items() if name != TARGET}
-        self.settings = _with_factories(settings, key, trust)
-        check_settings(self.target, self.settings, f"{key}.")
+        parameters = inspect.signature(self.target).parameters
+        self.shared_used = {name for name in shared or () if name in parameters} - set(spec)
         self._replaced: dict[str, Any] = {}
+
+        def convert(value: Any, key: str) -> Any:
+            if not isinstance(value, dict):
+                return value
+            if TARGET not in value:
+                return {name: convert(x, f"{key}.{name}") for name, x in value.items()} or None
+            inner = Factory(value, key, trust, shared)
+            self.shared_used |= inner.shared_used
+            return inner
+
+        own = {name: value for name, value in (shared or {}).items() if name in self.shared_used}
+        own |= {name: value for name, value in spec.items() if name != TARGET}
+        self.settings = convert(own, key) or {}
+        check_settings(self.target, self.settings, f"{key}.")
 
     def __call__(self, **given: Any) -> Any:
         try:
@@ -53,15 +69,6 @@ class Factory:
     def spec(self) -> dict[str, Any]:
         """The spec that rebuilds what was last built, with its `saved_settings` in place."""
         return {TARGET: self.name, **_as_specs(self.settings), **self._replaced}
-
-
-def _with_factories(settings: dict[str, Any], key: str, trust: bool) -> dict[str, Any]:
-    nested = {}
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            convert = Factory if TARGET in value else _with_factories
-            nested[name] = convert(value, f"{key}.{name}", trust) if value else None
-    return settings | nested
 
 
 def _as_specs(value: Any) -> Any:
@@ -97,12 +104,20 @@ def check_settings(target: Callable[..., Any], settings: Mapping[str, Any], pref
         key = f"{prefix}{name}"
         if name not in parameters:
             if not takes_any:
-                raise SettingError(f"Unknown key '{key}'. {suggest(str(name), parameters)}")
+                nest = "In YAML, nest it: a: {b: c}, not a.b: c."
+                mend = nest if "." in str(name) else suggest(str(name), parameters)
+                raise SettingError(f"Unknown key '{key}'. {mend}")
         elif not _fits(value, annotation := parameters[name].annotation):
-            if "Callable" in (wanted := inspect.formatannotation(annotation)):
+            wanted = inspect.formatannotation(annotation)
+            if isinstance(value, dict) and get_origin(annotation) in (Mapping, dict):
+                wrong = next(x for x in value if not _fits(value[x], get_args(annotation)[1]))
+                key, others = f"{key}.{wrong}", value.keys() - {wrong}
+                if isinstance(value[wrong], dict):
+                    raise SettingError(f"{key} has no {TARGET}. {suggest(wrong, others)}")
+            if "Callable" in wanted or annotation is dict:
                 raise SettingError(
-                    f"{key} cannot be {_as_specs(value)!r}. Choose a part with slashes, as in "
-                    "model/head=softmax; `dnlp list` shows the options."
+                    f"{key} is a part, chosen on the command line as in model/head=softmax, or "
+                    "under `defaults` as in `override /data: conll2000`. See `dnlp list`."
                 )
             wanted = wanted.replace("collections.abc.", "").replace("None", "null")
             raise SettingError(f"{key} must be {wanted}, not {value!r}.")

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from dnlp.devices import to_device
 from dnlp.kernels.cpu.viterbi import n_best
 from dnlp.structs.chain_ops import LogPartition, forward_backward, viterbi
 
@@ -56,33 +57,37 @@ class LinearChain:
         self.transitions = transitions.to(dtype).contiguous()
         self.lengths = lengths.long().contiguous()
         self._inputs = (self.emissions, self.transitions, self.lengths)
+        self._partitions: dict[tuple[bool, bool], tuple[Tensor, Tensor, Tensor]] = {}
 
     @cached_property
     def mask(self) -> Tensor:
         """(B, T) true on real tokens."""
         device = self.emissions.device
         positions = torch.arange(self.emissions.shape[1], device=device)
-        return positions < self.lengths.to(device)[:, None]
+        return positions < to_device(self.lengths, device)[:, None]
 
-    @cached_property
-    def _partition(self) -> tuple[Tensor, Tensor, Tensor]:
-        return LogPartition.apply(*self._inputs, None, False)
+    def _partition(self, exact: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        # What was computed under no_grad must not stand in for what needs gradients.
+        key = exact, torch.is_grad_enabled()
+        if key not in self._partitions:
+            self._partitions[key] = LogPartition.apply(*self._inputs, None, exact)
+        return self._partitions[key]
 
     @property
     def log_partition(self) -> Tensor:
         """(B,) log Z, the log of the summed exp(score) of all paths."""
-        return self._partition[0]
+        return self._partition()[0]
 
     @property
     def marginals(self) -> Tensor:
         """(B, T, C) the probability of each tag at each token, 0 at padding."""
-        return self._partition[1]
+        return self._partition()[1]
 
-    @cached_property
+    @property
     def entropy(self) -> Tensor:
         """(B,) in nats: log Z less the expected score."""
         # Exact, or a rounded-up marginal would be multiplied by a hugely negative score.
-        log_z, marginals, counts = LogPartition.apply(*self._inputs, None, True)
+        log_z, marginals, counts = self._partition(exact=True)
         expected = (marginals * self.emissions.nan_to_num(0, 0, 0)).sum((1, 2))
         expected = expected + (counts * self.transitions.nan_to_num(0, 0, 0)).sum((1, 2))
         return (log_z - expected).clamp_min(0)

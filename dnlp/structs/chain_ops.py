@@ -3,7 +3,9 @@
 Emissions are (B, T, C); transitions are (C + 1, C + 1), with the sentence boundary as state C.
 """
 
-import importlib.util
+import subprocess
+import warnings
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -11,19 +13,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dnlp.devices import to_device
 from dnlp.kernels.cpu import chain as cpu_chain
 from dnlp.kernels.cpu import viterbi as cpu_viterbi
 
 _NO_TAGS = np.empty(0, np.int64)
 
 
+@cache
+def _triton_kernels() -> ModuleType | None:
+    try:
+        import triton
+
+        from dnlp.kernels.gpu import chain
+
+        triton.runtime.driver.active.get_current_device()  # Builds its driver, with a C compiler.
+    except (ImportError, RuntimeError, OSError, subprocess.CalledProcessError) as error:
+        warnings.warn(f"Triton cannot run ({error}), so the CRF runs on the CPU.", stacklevel=1)
+        return None
+    return chain
+
+
 def gpu_kernels(emissions: Tensor) -> ModuleType | None:
     """The Triton kernels where they apply. Anything else is copied to the CPU and back."""
-    if not emissions.is_cuda or importlib.util.find_spec("triton") is None:
-        return None
-    from dnlp.kernels.gpu import chain
-
-    return chain if emissions.shape[2] <= chain.MAX_TAGS else None
+    kernels = _triton_kernels() if emissions.is_cuda else None
+    return kernels if kernels and emissions.shape[2] <= kernels.MAX_TAGS else None
 
 
 def _as_arrays(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[np.ndarray, ...]:
@@ -54,7 +68,9 @@ def forward_backward(
 ) -> tuple[Tensor, ...]:
     """Values, marginals, counts and log alpha, as `dnlp.kernels.cpu.chain` defines them."""
     if gpu := gpu_kernels(emissions):
-        return gpu.forward_backward(emissions, transitions, lengths.to(emissions.device), tags)
+        return gpu.forward_backward(
+            emissions, transitions, to_device(lengths, emissions.device), tags
+        )
     batch, length, size = emissions.shape
     inputs = _as_arrays(emissions, transitions, lengths)
     dtype = inputs[0].dtype
@@ -71,7 +87,7 @@ def forward_backward(
 def viterbi(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
     """The best paths (B, T), -1 at padding, and the table of best prefixes (B, T, C)."""
     if gpu := gpu_kernels(emissions):
-        return gpu.viterbi(emissions, transitions, lengths.to(emissions.device))
+        return gpu.viterbi(emissions, transitions, to_device(lengths, emissions.device))
     inputs = _as_arrays(emissions, transitions, lengths)
     paths, best = np.full(emissions.shape[:2], -1), np.empty_like(inputs[0])
     cpu_viterbi.viterbi(*inputs, paths.ravel(), best)
@@ -124,7 +140,7 @@ def _hessian_product(
     """Back-propagate through the marginals and counts, which are themselves gradients."""
     emissions = emissions.detach().requires_grad_()
     each = transitions.detach().expand(len(emissions), -1, -1).requires_grad_()
-    log_z = _plain_forward(emissions, each, lengths.to(emissions.device))
+    log_z = _plain_forward(emissions, each, to_device(lengths, emissions.device))
     gradients = torch.autograd.grad(log_z.sum(), (emissions, each), create_graph=True)
     pairs = zip(gradients, (by_marginals, by_counts), strict=True)
     inner = torch.stack([(grad * vector).sum() for grad, vector in pairs if vector is not None])

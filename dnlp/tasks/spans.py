@@ -69,7 +69,7 @@ class SpanTagging(TokenTagging):
         return corpus
 
     def is_tag(self, field: str) -> bool:
-        return field == "O" or field[:2] in ("B-", "I-", "E-", "S-", "L-", "U-")
+        return field == "O" or (field[0] in "BIESLU" and f"B{field[1:]}" in self.labels)
 
     def _certain_tags(self, corpus: Corpus) -> Column:
         """The tags, with O for those that are unknown or ambiguous."""
@@ -104,6 +104,11 @@ class SpanTagging(TokenTagging):
         kinds = sorted({tag[2:] for tag in super()._find_labels(train) if tag != "O"})
         if not kinds:
             raise UserError(f"{train.source}: no span is marked in the training sentences.")
+        if self.unknown_tag in train.tags.types and "O" not in train.tags.types:
+            raise UserError(
+                f"{train.source}: no token is tagged O, and '{self.unknown_tag}' means that a tag "
+                "is unknown. Tag the tokens outside spans as O."
+            )
         log.info(f"Spans of {', '.join(kinds)} are tagged in {self.scheme}.")
         return ["O"] + [schemes.join_tag(prefix, kind) for kind in kinds for prefix in "BIES"]
 

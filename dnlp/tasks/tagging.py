@@ -16,7 +16,7 @@ from dnlp.data.files import read_lines
 from dnlp.data.readers import Columns, Settings
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.errors import UserError
-from dnlp.tasks import formats
+from dnlp.tasks import output
 from dnlp.tasks.base import Statistics, percent
 
 log = logging.getLogger(__name__)
@@ -90,14 +90,23 @@ class TokenTagging:
         language: str | None = None,
     ) -> Corpus:
         lines = read_lines(path, encoding)
-        format = format or readers.format_by_name(path)
-        if format is None and labelled:
-            format = "columns"
-        format = format or formats.guess(lines, path, self.is_tag)
+        format = format or readers.guess_format(lines, path, labelled, self.is_tag)
         if columns is None and format == self.layout["format"]:
             columns = self.layout["columns"]
         tokenizer = Tokenizer(language, self.words) if language else self.tokenizer
-        return readers.parse(lines, path, format, Settings(columns, labelled, tokenizer))
+        corpus = readers.parse(lines, path, format, Settings(columns, labelled, tokenizer))
+        if format == "columns" and self.labels:
+            self._check_word_column(corpus)
+        return corpus
+
+    def _check_word_column(self, corpus: Corpus) -> None:
+        counts = corpus.words.counts()
+        tags = sum(n for word, n in counts.items() if word not in self.words and self.is_tag(word))
+        if tags > 0.8 * len(corpus.words.ids):
+            raise UserError(
+                f"{corpus.where(0)}: the column taken for the words holds tags. "
+                "Name this file's columns, as in --columns word,tag."
+            )
 
     def from_inputs(self, inputs: Sequence[str | Sequence[str]]) -> Corpus:
         examples = []
@@ -211,4 +220,4 @@ class TokenTagging:
         column = None
         if self.layout["format"] == "conllu":
             column = readers.conllu.position(Settings(self.layout["columns"]).places(1, 3)["tag"])
-        return formats.render(corpus, self.records(corpus, tagging), format, column)
+        return output.render(corpus, self.records(corpus, tagging), format, column)

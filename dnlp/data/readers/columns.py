@@ -71,6 +71,12 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
     if header:
         log.info("%s:%d: read as a header, not as a token.", source, first)
         del rows[first]
+    numbered = width > 1 and all(row[places["word"]].isdigit() for row in rows.values())
+    if numbered and len(rows) > 1 and settings.columns is None:
+        raise UserError(
+            f"{source}:{first}: the first column holds only numbers. Say where the words are, as "
+            "in data.columns=[id,word,tag] when training, or else --columns id,word,tag."
+        )
 
     examples: list[Example] = []
     document = previous = 0
@@ -81,6 +87,9 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
         cells = {name: [rows[n][place] for n in numbers] for name, place in places.items()}
         words, tags = cells.pop("word"), cells.pop("tag", None)
         examples.append(Example(words, tags, numbers, document, extra=cells))
+    if len(rows) > 200 and len(examples) in (1, len(rows)):
+        shape = "one sentence" if len(examples) == 1 else "a sentence each"
+        log.warning(f"{source}: its {len(rows):,} tokens are {shape}. Blank lines part sentences.")
     return examples
 
 
@@ -99,8 +108,8 @@ def _positions(
             f"{where}: found one column. Part words and tags by a tab or space, not , or ;"
         )
     mend = "Mend data.columns when training, or else --columns."
-    named = settings.columns
-    if settings.labelled and not isinstance(named, Mapping | None) and len(named) != width:
+    named = settings.names()
+    if settings.labelled and named and len(named) != width:
         raise UserError(f"{where}: found {width} columns, but {len(named)} are named. {mend}")
     positions = {}
     for name, place in settings.places(*usual).items():
@@ -117,8 +126,11 @@ def _positions(
 
 def with_tags(lines: Sequence[str], tags: Mapping[int, str]) -> Iterator[str]:
     """The file again with one more column. `tags` goes by line number."""
+    needs_tabs = any(" " in tag for tag in set(tags.values()))
     for number, line in enumerate(lines, 1):
         line = line.rstrip(" \t")
+        if needs_tabs and "\t" not in line:
+            line = "\t".join(_fields(line))
         other = "O" if DOCUMENT in line else "predicted"  # What is neither is the header.
         separator = "\t" if "\t" in line or " " not in line else " "
         yield f"{line}{separator}{tags.get(number, other)}" if line.strip() else ""

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from dnlp.data.corpus import Example
+from dnlp.data.files import json_line
 from dnlp.data.readers.settings import Settings
 from dnlp.errors import UserError
 
@@ -17,7 +18,12 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
         if not line.strip():
             continue
         try:
-            example = _example(json.loads(line), places, settings)
+            record = json.loads(line)
+            if "\\ud" in line.lower():
+                json_line(record).encode()  # An escape may be half of a surrogate pair.
+            example = _example(record, places, settings)
+        except UnicodeEncodeError as error:
+            raise UserError(f"{source}:{number}: a \\u escape is only half a character.") from error
         except json.JSONDecodeError as error:
             raise UserError(
                 f"{source}:{number}: not JSON ({error.msg}). Put one whole object on each line."
@@ -60,7 +66,7 @@ def _example(record: Any, places: dict[str, int | str], settings: Settings) -> E
 def _strings(record: dict, key: int | str) -> list[str]:
     values = record[key]
     if not isinstance(values, list) or not all(isinstance(v, str) and v.strip() for v in values):
-        raise UserError(f"'{key}' must be a list of strings, none of them blank")
+        raise UserError(f"'{key}' must be a list of strings, not numbers or blanks")
     return values
 
 

@@ -16,6 +16,12 @@ class Settings:
     labelled: bool = True  # False for input that is yet to be tagged.
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
 
+    def names(self) -> list[str]:
+        """The columns in order, if that is how they are given."""
+        if isinstance(self.columns, str):
+            return self.columns.split(",")
+        return [] if isinstance(self.columns, Mapping | None) else list(self.columns)
+
     def places(self, word: int | str, tag: int | str) -> dict[str, int | str]:
         """Where each column is, given the format's usual places for the word and the tag."""
         places = {"word": word, "tag": tag}
@@ -24,7 +30,7 @@ class Settings:
                 raise UserError(f"data.columns has no key '{name}'. {suggest(str(name), places)}")
             places |= self.columns
         elif self.columns is not None:
-            names = list(self.columns)
+            names = self.names()
             if names.count("word") != 1 or (names.count("tag") != 1 and self.labelled):
                 raise UserError(f"data.columns={self.columns} must name one 'word' and one 'tag'.")
             places = {name: position for position, name in enumerate(names) if name != "_"}

@@ -1,6 +1,5 @@
 # A vector for each word: random, or from `vectors`.
 _target_: dnlp.nn.WordEmbedder
-vectors: ${vectors}
 dim: null  # the width of the vectors, or else 100
 freeze: false
 lowercase: true

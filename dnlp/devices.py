@@ -1,6 +1,8 @@
-"""Choosing where, and in what precision, a network runs."""
+"""Choosing a torch device, and getting data there."""
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from dnlp.errors import UserError
 
@@ -13,6 +15,12 @@ def choose_device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UserError(f"torch cannot use the device '{name}' here; try auto or cpu") from error
+
+
+def to_device(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
+    """Copy without making the host wait for a GPU to finish its queue."""
+    tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def gains_from_bf16(device: torch.device) -> bool:

@@ -1,59 +1,14 @@
-"""Telling a tagger's input formats apart, and writing its output."""
+"""A tagger's records as lines of output."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import STDIN, json_line, suffix
+from dnlp.data.files import json_line
 from dnlp.data.readers import FORMATS, columns, conllu
 from dnlp.errors import UserError, suggest
 
-log = logging.getLogger(__name__)
-
 Record = dict[str, Any]
-
-
-def guess(lines: list[str], path: str | Path, is_tag: Callable[[str], bool]) -> str:
-    """The format of input whose name does not settle it. When in doubt, ask."""
-    head = lines[:1000]
-    if not (rows := columns.split_rows(head)):
-        return "text"
-    first = head[min(rows) - 1].strip()
-    # Punctuation is a tag in some tag sets, but also a token of any text.
-    tagged = [[x for x in row[1:] if is_tag(x) and x.lower() != x.upper()] for row in rows.values()]
-    if first.startswith('{"') and first.endswith("}"):
-        format = "jsonl"
-    elif any(line.startswith("1\t") and line.count("\t") == 9 for line in head):
-        format = "conllu"
-    elif sum(map(bool, tagged)) > len(rows) / 2 and (
-        rows[min(rows)][-1] in tagged[0] or tagged[1:]
-    ):
-        format = "columns"
-    elif _has_column_habits(rows):
-        raise UserError(
-            f"{path}: this may hold a token a line, or be raw text. "
-            "Say which with --input-format columns or --input-format text."
-        )
-    else:
-        return "text"
-    if path == STDIN or suffix(path) == ".txt":
-        log.info(f"Reading {path} as {format}. If it is raw text, add --input-format text.")
-    return format
-
-
-def _has_column_habits(rows: columns.Rows) -> bool:
-    """Lines of one width that are lone words, end in a label or come in blocks."""
-    width, regular = columns.usual_width(rows)
-    ends = [row[-1] for row in rows.values()]
-    like_sentences = sum(len(end) > 1 and end[-1] in ".!?。" for end in ends) >= len(rows) / 2
-    if regular < max(2, 0.8 * len(rows)) or like_sentences:
-        return False
-    labelled = all(end == end.upper() for end in ends) and any(end.isupper() for end in ends)
-    lone_words = width == 1 and all(end.isascii() for end in ends)
-    in_blocks = len(rows) < max(rows) - min(rows) + 1 < 2 * len(rows) - 1
-    return labelled or lone_words or in_blocks
 
 
 def render(
