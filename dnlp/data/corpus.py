@@ -1,6 +1,6 @@
 """Tokenised text in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
@@ -18,14 +18,14 @@ class Example:
 
     tokens: list[str]
     tags: list[str] | None = None
-    lines: list[int] = field(default_factory=list)  # The line of each token in its file.
+    lines: Sequence[int] = ()  # The line of each token in its file.
     document: int = 0
     text: str | None = None  # Raw text, if that is what the tokens were cut from...
-    starts: list[int] = field(default_factory=list)  # ...the character at which each begins...
-    breaks: list[int] = field(default_factory=list)  # ...and those that begin a further sentence.
-    extra: dict[str, Any] = field(default_factory=dict)  # Other columns or JSON fields, by name.
+    starts: Sequence[int] = ()  # ...the character at which each begins...
+    breaks: Sequence[int] = ()  # ...and those that begin a further sentence.
+    extra: dict[str, Any] | None = None  # Other columns or JSON fields, by name.
 
-    def located(self) -> tuple[str, list[int]]:
+    def located(self) -> tuple[str, Sequence[int]]:
         """The text and where each token starts in it. Ready-made tokens are joined by spaces."""
         if self.text is not None:
             return self.text, self.starts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
-from dnlp.devices import choose_device, to_device
+from dnlp.devices import choose_device, map_batches, to_device
 from dnlp.errors import UserError, require_rate
 from dnlp.nn import Embedder
 from dnlp.nn.dropout import Dropout
@@ -99,8 +100,9 @@ class NeuralTagger(nn.Module):
 
     def _states(self, vectors: Tensor, words: np.ndarray, mask: np.ndarray) -> Tensor:
         """(B, T, D) states of the tokens, which `words` gives as (B, T) rows of `vectors`."""
-        indices = to_device(words.ravel(), vectors.device)
-        x = vectors.index_select(0, indices).view(*words.shape, -1)
+        # Time-major in memory, which is how recurrent layers read it.
+        indices = to_device(words.T.ravel(), vectors.device)
+        x = vectors.index_select(0, indices).view(*words.T.shape, -1).transpose(0, 1)
         states = self.encoder(self.dropout(x), to_device(mask, vectors.device))
         return self.dropout(states)
 
@@ -116,7 +118,6 @@ class NeuralTagger(nn.Module):
         targets = to_device(data.targets[grid], states.device)
         return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
 
-    @torch.no_grad()
     def predict(self, corpus: Corpus) -> Tagging:
         self.eval()
         sentences, spellings = corpus.sentences, self._spell(corpus)
@@ -126,12 +127,15 @@ class NeuralTagger(nn.Module):
         # Without dropout a word's vector never changes, so embed each word of the corpus once.
         types = np.arange(len(corpus.words.types))
         chunks = np.array_split(types, -(-len(types) // _PREDICTION_TOKENS))
-        vectors = torch.cat([self._embed(spellings, chunk) for chunk in chunks])
-        for rows in batching.for_inference(sentences.lengths, _PREDICTION_TOKENS):
+        vectors = torch.cat(map_batches(partial(self._embed, spellings), chunks, self.device))
+
+        def tag(rows: np.ndarray) -> None:
             grid, mask = sentences.grid(rows)
             states = self._states(vectors, sentences.values[grid], mask)
             chain = self.head(states, torch.from_numpy(mask.sum(1)))
             results = (chain.argmax, *chain.path_factors(chain.argmax))
             for flat, padded in zip(tagging, results, strict=True):
                 flat[grid[mask]] = padded.numpy(force=True)[mask]
+
+        map_batches(tag, batching.for_inference(sentences.lengths, _PREDICTION_TOKENS), self.device)
         return tagging

@@ -17,4 +17,6 @@ class Dropout(nn.Dropout):
         generator = np.random.SFC64(int(torch.randint(2**62, ())))  # So torch's seed decides.
         bits = generator.random_raw(-(-input.numel() // 4)).view(np.uint16)[: input.numel()]
         keep = torch.from_numpy((bits >= int(self.p * 2**16)).view(np.uint8))
-        return input * keep.view(input.shape).to(input.dtype).mul_(1 / (1 - self.p))
+        scales = torch.empty_like(input)  # Laid out in memory as the input is.
+        scales.as_strided(keep.shape, (1,)).copy_(keep).mul_(1 / (1 - self.p))
+        return input * scales

@@ -28,7 +28,11 @@ class CRFHead(nn.Module):
         self.crf = CRF(labels, scheme if constrained else None)
 
     def forward(self, states: Tensor, lengths: Tensor) -> LinearChain:
-        return self.crf.distribution(self.emissions(states), lengths)
+        return self.crf.distribution(self._scores(states), lengths)
+
+    def _scores(self, states: Tensor) -> Tensor:
+        # Recurrent states are time-major in memory; this way they need no copy.
+        return self.emissions(states.transpose(0, 1)).transpose(0, 1)
 
     def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
         """The negative log likelihood, summed over the batch."""
@@ -53,7 +57,7 @@ class SoftmaxHead(CRFHead):
         self.crf.requires_grad_(False)
 
     def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
-        log_probs = self.emissions(states).float().log_softmax(2)
+        log_probs = self._scores(states).float().log_softmax(2)
         real = (
             torch.arange(states.shape[1], device=states.device)
             < to_device(lengths, states.device)[:, None]

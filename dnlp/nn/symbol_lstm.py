@@ -27,8 +27,7 @@ def last_states(lstm: nn.LSTM, table: Tensor, sequences: Ragged) -> Tensor:
 
     input_weight, state_weight, input_bias, state_bias = lstm.parameters()
     inputs = F.linear(table, input_weight, input_bias + state_bias)  # Once a symbol, not a step.
-    recurrent = F.pad(widened(state_weight.T), (0, 0, 0, extra))
-    return _Recurrence.apply(widened(inputs), recurrent, sequences)[:, :size]
+    return _Recurrence.apply(widened(inputs), widened(state_weight.T), sequences)[:, :size]
 
 
 def padded_last_states(lstm: nn.LSTM, table: Tensor, sequences: Ragged) -> Tensor:
@@ -47,7 +46,7 @@ def padded_last_states(lstm: nn.LSTM, table: Tensor, sequences: Ragged) -> Tenso
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, recurrent: Tensor, sequences: Ragged) -> Tensor:
-        steps, size = len(sequences.values), len(recurrent)
+        steps, size = len(sequences.values), inputs.shape[1] // 4
         gates, cells, states = (inputs.new_empty(steps, n * size) for n in (4, 1, 1))
         kernels.forward(*_arrays(inputs, recurrent, sequences, gates, cells, states))
         ctx.save_for_backward(inputs, recurrent, gates, cells, states)
@@ -59,11 +58,12 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, by_last: Tensor) -> tuple[Tensor, Tensor, None]:
         inputs, recurrent, gates, cells, states = ctx.saved_tensors
         by_gates, by_inputs = torch.empty_like(gates), torch.zeros_like(inputs)
-        given = by_last, recurrent.T, ctx.sequences, gates, cells
+        transposed = F.pad(recurrent.T, (0, -len(recurrent) % WIDTH))
+        given = by_last, transposed, ctx.sequences, gates, cells
         kernels.backward(*_arrays(*given, by_gates, by_inputs))
         # Each state feeds the next step's gates, except the last of each sequence.
         feeding = states.index_fill(0, torch.from_numpy(ctx.sequences.offsets[1:] - 1), 0)
-        return by_inputs, feeding[:-1].T @ by_gates[1:], None
+        return by_inputs, feeding[:-1, : len(recurrent)].T @ by_gates[1:], None
 
 
 def _arrays(*arguments: Tensor | Ragged) -> list[np.ndarray]:

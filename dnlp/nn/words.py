@@ -24,10 +24,9 @@ _DIGIT = re.compile(r"\d")
 
 def _find(word: str, vocabulary: Vocabulary) -> int:
     """The id of the word as written, or else in lower case, or else with 0 for each digit."""
-    lower = word.lower()
     return (
         vocabulary.get(word)
-        or vocabulary.get(lower)
+        or vocabulary.get(lower := word.lower())
         or vocabulary.get(_DIGIT.sub("0", word))
         or vocabulary[_DIGIT.sub("0", lower)]
     )

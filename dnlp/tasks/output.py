@@ -20,7 +20,9 @@ def render(
     pairs = zip(corpus.examples, records, strict=True)
     if format == "jsonl":
         keep = corpus.format == "jsonl"  # The user's own fields, such as an id.
-        return (_as_json(example.extra if keep else {}, record) for example, record in pairs)
+        return (
+            _as_json((example.extra or {}) if keep else {}, record) for example, record in pairs
+        )
     if format == "text":
         return (_inline(example, record) for example, record in pairs)
     if format == corpus.format:

@@ -210,7 +210,7 @@ class SpanTagging(TokenTagging):
         for record, example, base, (low, high) in zip(
             records, corpus.examples, bases, owned, strict=False
         ):
-            text, starts = example.located()
+            text, starts = example.located() if low < high else ("", [])
             record["spans"] = []
             for first, last, label in found[low:high]:
                 start = starts[first - base]

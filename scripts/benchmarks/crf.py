@@ -62,7 +62,7 @@ def compare(batch: int, length: int, tags: int, ragged: bool, device: str) -> No
         ("loss+gradient", our_gradient, their_gradient, f"gradients differ by {gap:.0e}"),
         ("Viterbi", our_paths, their_paths, f"{same} of {batch} paths equal"),
     ):
-        fast, slow = median_seconds(mine, 300), median_seconds(theirs, 50)
+        fast, slow = median_seconds([mine, theirs], rounds=5, calls=20)
         name = f"{work} B{batch} T{'<=' * ragged}{length} C{tags}"
         times = f"{fast * 1e3:.3f} ms", f"{slow * 1e3:.2f} ms"
         report(name, "pytorch-crf", *times, slow / fast, quality)

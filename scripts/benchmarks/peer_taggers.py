@@ -1,9 +1,10 @@
 """The peers' taggers: a character BiLSTM (25) and word vectors into a BiLSTM (200) and a CRF.
 
-Each turns sentences into batches, has a loss for a batch, and tags the sentences it has prepared.
+Each turns examples into a batch, has a loss for a batch, and tags lists of strings.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ class Plain(nn.Module):
 
     def __init__(self, words: WordEmbedder, characters: Vocabulary, labels: list[str]) -> None:
         super().__init__()
-        self.encode, self.characters, self.labels = words.encode, characters, labels
+        self.characters, self.labels = characters, labels
+        self.word_id = cache(lambda word: int(words.encode([word]).values[0]))
         table = words.table.weight.detach().clone()
         self.words = nn.Embedding.from_pretrained(table, freeze=False, sparse=True)
         self.letters = nn.Embedding(len(characters) + 1, 25)
@@ -35,16 +37,17 @@ class Plain(nn.Module):
         self.dropout, self.output = nn.Dropout(0.5), nn.Linear(400, len(labels))
         self.crf = torchcrf.CRF(len(labels))
 
-    def prepare(self, example: Example) -> Any:
-        letters = [torch.tensor([self.characters[c] for c in word]) for word in example.tokens]
-        tags = torch.tensor([self.labels.index(tag) for tag in example.tags or ()])
-        return torch.from_numpy(self.encode(example.tokens).values), letters, tags
+    def _padded(self, rows: list[list[int]]) -> Tensor:
+        width = max(map(len, rows))
+        ids = torch.from_numpy(np.array([row + [0] * (width - len(row)) for row in rows], int))
+        return ids.T.contiguous().to(self.output.weight.device)
 
-    def collate(self, sentences: Sequence[Any]) -> Any:
-        words, spellings, tags = zip(*sentences, strict=True)
-        letters = [word for sentence in spellings for word in sentence]
-        padded = (pad_sequence(x).to(self.output.weight.device) for x in (words, letters, tags))
-        return *padded, torch.tensor(list(map(len, words))), torch.tensor(list(map(len, letters)))
+    def batch(self, examples: Sequence[Example]) -> Any:
+        words = [list(map(self.word_id, x.tokens)) for x in examples]
+        letters = [[self.characters[c] for c in word] for x in examples for word in x.tokens]
+        tags = [list(map(self.labels.index, x.tags or ())) for x in examples]
+        lengths = (torch.tensor(list(map(len, rows))) for rows in (words, letters))
+        return *map(self._padded, (words, letters, tags)), *lengths
 
     def _emissions(self, batch: Any) -> tuple[Tensor, Tensor]:
         words, letters, _, lengths, word_lengths = batch
@@ -59,12 +62,12 @@ class Plain(nn.Module):
         emissions, mask = self._emissions(batch)
         return -self.crf(emissions, batch[2], mask, reduction="mean")
 
-    def tag(self, sentences: list[Any], batch_size: int) -> list[list[str]]:
-        order = sorted(range(len(sentences)), key=lambda i: len(sentences[i][0]))
+    def tag(self, sentences: list[list[str]], batch_size: int) -> list[list[str]]:
+        order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
         paths = {}
         for start in range(0, len(order), batch_size):
             rows = order[start : start + batch_size]
-            batch = self.collate([sentences[i] for i in rows])
+            batch = self.batch([Example(sentences[i]) for i in rows])
             paths.update(zip(rows, self.crf.decode(*self._emissions(batch)), strict=True))
         return [[self.labels[tag] for tag in paths[i]] for i in range(len(order))]
 
@@ -93,15 +96,15 @@ class Flair(nn.Module):
             stack, tags, "ner", hidden_size=200, reproject_embeddings=False
         )
 
-    def prepare(self, example: Example) -> Any:
+    def _sentence(self, example: Example) -> Any:
         sentence = self.flair.data.Sentence(example.tokens)
         spans = find_spans(Column.from_strings(example.tags or ()), np.array([0, len(sentence)]))
         for first, last, label in zip(spans.first, spans.last, spans.labels.strings(), strict=True):
             sentence[int(first) : int(last) + 1].add_label("ner", label)
         return sentence
 
-    def collate(self, sentences: list[Any]) -> list[Any]:
-        return sentences
+    def batch(self, examples: Sequence[Example]) -> list[Any]:
+        return list(map(self._sentence, examples))
 
     def loss(self, batch: list[Any]) -> Tensor:
         loss = self.tagger.forward_loss(batch)[0] / len(batch)
@@ -109,6 +112,7 @@ class Flair(nn.Module):
             sentence.clear_embeddings()
         return loss
 
-    def tag(self, sentences: list[Any], batch_size: int) -> list[list[str]]:
+    def tag(self, inputs: list[list[str]], batch_size: int) -> list[list[str]]:
+        sentences = list(map(self.flair.data.Sentence, inputs))
         self.tagger.predict(sentences, batch_size, label_name="out", force_token_predictions=True)
         return [[token.get_label("out").value for token in sentence] for sentence in sentences]

@@ -1,8 +1,8 @@
 """The character BiLSTM + BiLSTM(200)-CRF on CoNLL-2003, against Flair and a plain loop.
 
 Each system trains two epochs in batches of 32 with Adam, and the second is timed. The peers get
-dnlp's length-sorted batches, their inputs ready-made, and the best of several precisions and
-prediction batch sizes. dnlp predicts from lists of strings, through its public interface.
+dnlp's length-sorted batches ready-made, and the best of several precisions and prediction batch
+sizes. Prediction goes from lists of strings to tags; only dnlp also gives span probabilities.
 """
 
 import itertools
@@ -10,8 +10,10 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from dnlp import config
 from dnlp.data import batching, named
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus
+from dnlp.data.schemes import find_spans, write_tags
 from dnlp.data.vocabulary import Vocabulary
 from dnlp.nn import WordEmbedder
 from dnlp.run.experiment import Experiment
@@ -32,13 +35,13 @@ from dnlp.tasks.spans import SpanTagging
 from dnlp.tasks.tagging import Tagging
 
 EPOCHS = 2
+TURN = 40  # Systems take turns of this many steps, so that a busy machine slows both alike.
 
 
 @dataclass
-class Result:
-    training: float  # Tokens a second.
-    prediction: float
-    f1: float
+class System:
+    steps: Iterator[object]  # Each item is one step of training.
+    predictor: Callable[[], Callable[[], list[list[str]]]]  # Once trained: what tags the dev set.
 
 
 def run(args: Namespace) -> None:
@@ -58,14 +61,28 @@ def run(args: Namespace) -> None:
     train, dev = (task.read(named.locate(x)) for x in (experiment.data.train, experiment.data.dev))
     task.fit(train)
 
-    ours = time_dnlp(experiment, task, train, dev)
+    steps = len(batching.for_training(train.sentences.lengths, 32, np.random.default_rng(0)))
     for kind in [Plain] if args.skip_flair else [Plain, Flair]:
-        theirs = time_peer(kind, experiment, task, train, dev)
-        quality = f"dev F1 after {EPOCHS} epochs: {ours.f1:.1f} and {theirs.f1:.1f}"
-        for work in "training", "prediction":
-            fast, slow = getattr(ours, work), getattr(theirs, work)
-            speeds = f"{fast:,.0f} tokens/s", f"{slow:,.0f}"
-            report(f"tagger {work}", kind.name, *speeds, fast / slow, quality)
+        systems = (
+            dnlp_system(experiment, task, train, dev),
+            peer_system(kind, experiment, task, train, dev),
+        )
+        for _ in range(EPOCHS):
+            training = np.zeros(2)
+            for done in range(0, steps, TURN):
+                turns = [partial(list, islice(x.steps, min(TURN, steps - done))) for x in systems]
+                training += [seconds(turn) for turn in turns]
+        predictors = [system.predictor() for system in systems]
+        f1 = [dev_f1(task, dev, predict()) for predict in predictors]
+        prediction = median_seconds(predictors, rounds=2, calls=4)
+
+        quality = f"dev F1 after {EPOCHS} epochs: {f1[0]:.1f} and {f1[1]:.1f}"
+        for work, data, (fast, slow) in (
+            ("training", train, training),
+            ("prediction", dev, prediction),
+        ):
+            speeds = f"{data.offsets[-1] / fast:,.0f} tokens/s", f"{data.offsets[-1] / slow:,.0f}"
+            report(f"tagger {work}", kind.name, *speeds, slow / fast, quality)
 
     with tempfile.TemporaryDirectory() as folder:
         for words in (
@@ -77,20 +94,25 @@ def run(args: Namespace) -> None:
             print(f"the whole `dnlp {words[0]}` command: {whole:.1f} s")
 
 
-def time_dnlp(experiment: Experiment, task: SpanTagging, train: Corpus, dev: Corpus) -> Result:
+def dev_f1(task: SpanTagging, dev: Corpus, predicted: list[list[str]]) -> float:
+    offsets = dev.offsets
+    spans = find_spans(Column.from_strings(itertools.chain(*predicted)), offsets)
+    ids = write_tags(spans, offsets, "BIOES").ids_in(task.labels).clip(0)
+    return score(task, dev, Tagging.empty(len(ids))._replace(ids=ids))["f1"]
+
+
+def dnlp_system(experiment: Experiment, task: SpanTagging, train: Corpus, dev: Corpus) -> System:
     torch.manual_seed(0), np.random.seed(0)
-    model = experiment.model(task=task, device=experiment.device)
-    epochs = (step for step in experiment.learner().fit(model, train) if step.fraction == 1)
-    training = [seconds(lambda: next(epochs)) for _ in range(EPOCHS)][-1]
+    trained = TrainedModel(task, experiment.model(task=task, device=experiment.device))
+    # The learner reports before each step and after each epoch. Count only reports after a step.
+    steps = (x for x in experiment.learner().fit(trained.model, train) if x.fraction > 0)
     inputs = [example.tokens for example in dev.examples]
-    prediction = median_seconds(lambda: TrainedModel(task, model).predict(inputs), 5)
-    f1 = score(task, dev, model.predict(dev))["f1"]
-    return Result(train.offsets[-1] / training, dev.offsets[-1] / prediction, f1)
+    return System(steps, lambda: lambda: [record["tags"] for record in trained.predict(inputs)])
 
 
-def time_peer(
+def peer_system(
     kind: Any, experiment: Experiment, task: SpanTagging, train: Corpus, dev: Corpus
-) -> Result:
+) -> System:
     torch.manual_seed(0)
     words = WordEmbedder(task.words, vectors=experiment.config["vectors"])
     device = torch.device(experiment.device)
@@ -99,61 +121,50 @@ def time_peer(
         return kind(words, Vocabulary("".join(task.words)), task.labels).to(device)
 
     peer, rng = build(), np.random.default_rng(0)
-    sentences, held_out = ([peer.prepare(x) for x in in_bioes(task, data)] for data in (train, dev))
+    examples, inputs = in_bioes(task, train), [example.tokens for example in dev.examples]
 
-    def batches() -> list[Any]:
+    def epoch() -> list[Any]:
         rows = batching.for_training(train.sentences.lengths, 32, rng)
-        return [peer.collate([sentences[i] for i in batch]) for batch in rows]
+        return [peer.batch([examples[i] for i in batch]) for batch in rows]
 
     def autocast(bf16: bool) -> Any:
         return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
 
-    def fit(model: Any, epochs: list[list[Any]], bf16: bool) -> float:
-        """Train, and return the seconds of the last epoch."""
+    def fit(model: Any, batches: list[Any], bf16: bool) -> Iterator[None]:
         tables = [module.weight for module in model.modules() if getattr(module, "sparse", False)]
-        dense = [
-            w for w in model.parameters() if w.requires_grad and all(w is not x for x in tables)
-        ]
+        dense = [w for w in model.parameters() if w.requires_grad and id(w) not in map(id, tables)]
         optimizers = [torch.optim.Adam(dense, 0.002, fused=True)]
         optimizers += [torch.optim.SGD(tables, 0.1)] if tables else []
-        steps = sum(map(len, epochs))
-        schedules = [torch.optim.lr_scheduler.LinearLR(x, 1, 0, steps) for x in optimizers]
-
-        def epoch(batches: list[Any]) -> None:
-            for batch in batches:
-                with autocast(bf16):
-                    loss = model.loss(batch)
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(dense, 5.0)
-                for stepper in optimizers + schedules:
-                    stepper.step()
-                model.zero_grad()
-
+        schedules = [torch.optim.lr_scheduler.LinearLR(x, 1, 0, len(batches)) for x in optimizers]
         model.train()
-        return [seconds(partial(epoch, batches)) for batches in epochs][-1]
+        for batch in batches:
+            with autocast(bf16):
+                loss = model.loss(batch)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(dense, 5.0)
+            for stepper in optimizers + schedules:
+                stepper.step()
+            model.zero_grad()
+            yield
 
-    def tag(sentences: list[Any], bf16: bool, batch_size: int) -> list[list[str]]:
+    def tag(bf16: bool, batch_size: int) -> list[list[str]]:
         with torch.no_grad(), autocast(bf16):
-            return peer.eval().tag(sentences, batch_size)
+            return peer.eval().tag(inputs, batch_size)
 
-    def trial(work: Any, *settings: Any) -> float:
-        try:
-            return work(*settings)
-        except RuntimeError as error:
-            print(f"{kind.name} cannot run with {settings}: {error}", file=sys.stderr)
-            return float("inf")
+    def fastest(work: Callable[..., object], modes: list[tuple]) -> tuple:
+        times = median_seconds([partial(work, *mode) for mode in modes], 1)
+        return modes[np.argmin(times)]
 
-    probe = batches()[:20]
-    bf16 = min(False, True, key=partial(trial, lambda x: fit(build(), [probe, probe], x)))
-    training = fit(peer, [batches() for _ in range(EPOCHS)], bf16)
-    prediction, mode = min(
-        (trial(lambda *x: median_seconds(partial(tag, held_out, *x), 1), *mode), mode)
-        for mode in itertools.product([False, True], [32, 128, 512])
-    )
-    print(f"{kind.name}: training with bf16={bf16}, predicting with (bf16, batch size)={mode}")
-    ids = Column.from_strings(itertools.chain(*tag(held_out, *mode))).ids_in(task.labels)
-    f1 = score(task, dev, Tagging.empty(len(ids))._replace(ids=np.maximum(ids, 0)))["f1"]
-    return Result(train.offsets[-1] / training, dev.offsets[-1] / prediction, f1)
+    def predictor() -> Callable[[], list[list[str]]]:
+        mode = fastest(tag, list(itertools.product([False, True], [32, 128, 512])))
+        print(
+            f"{kind.name}: trains with bf16={bf16}; predicts with bf16={mode[0]}, {mode[1]} a batch"
+        )
+        return partial(tag, *mode)
+
+    batches, spare = [batch for _ in range(EPOCHS) for batch in epoch()], build()
+    [bf16] = fastest(lambda bf16: list(fit(spare, batches[:TURN], bf16)), [(False,), (True,)])
+    return System(fit(peer, batches, bf16), predictor)
 
 
 def in_bioes(task: SpanTagging, corpus: Corpus) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -18,9 +18,17 @@ def seconds(work: Callable[[], object]) -> float:
     return now() - start
 
 
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    work()  # Warm up.
-    return statistics.median(seconds(work) for _ in range(repeats))
+def median_seconds(
+    works: Sequence[Callable[[], object]], rounds: int, calls: int = 1
+) -> list[float]:
+    """Warm up, then take turns of `calls` calls, so that a busy machine slows all alike."""
+    times: list[list[float]] = [[] for _ in works]
+    for work in works:
+        work()
+    for _ in range(rounds):
+        for work, taken in zip(works, times, strict=True):
+            taken += [seconds(work) for _ in range(calls)]
+    return list(map(statistics.median, times))
 
 
 def report(work: str, peer: str, ours: str, theirs: str, ratio: float, quality: str) -> None:

@@ -104,7 +104,8 @@ def _spans(spans: Any, text: str) -> list[tuple[int, int, str]]:
 
 def _apply_spans(example: Example, text: str, spans: list[tuple[int, int, str]]) -> None:
     """Tag the tokens in IOB2. Spans win over the tokeniser where the two disagree."""
-    tokens, starts = example.tokens, example.starts
+    tokens = example.tokens
+    example.starts = starts = list(example.starts)
     sentence_starts = [starts[token] for token in example.breaks]
     for cut in (edge for span in spans for edge in span[:2]):
         i = bisect_left(starts, cut) - 1

@@ -4,7 +4,7 @@ At this size a library LSTM spends its time on padding and overhead. Here each s
 with the weights in the first-level cache. All arrays are float32, and H fills whole vectors:
 
     inputs:    (V, 4H) each symbol's share of the input, forget, candidate and output gates.
-    recurrent: (H, 4H) the previous state's share.
+    recurrent: (up to H, 4H) the previous state's share.
     symbols, offsets: the sequences, laid end to end in N steps.
     gates, cells, states: (N, 4H), (N, H) and (N, H), which `forward` fills in.
 """
@@ -57,7 +57,7 @@ def forward(
             for j in range(0, 4 * size, WIDTH):
                 x = load(inputs, symbols[t], j)
                 if t > first:
-                    x += mix(states[t - 1], recurrent, j)
+                    x += mix(states[t - 1, : len(recurrent)], recurrent, j)
                 store(gates, t, j, _tanh(x) if 2 * size <= j < 3 * size else _sigmoid(x))
             for j in range(0, size, WIDTH):
                 cell = load(gates, t, j) * load(gates, t, 2 * size + j)
