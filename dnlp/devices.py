@@ -1,8 +1,4 @@
-"""Choosing a torch device, and getting data and work onto it."""
-
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+"""Choosing a torch device, and getting data there."""
 
 import numpy as np
 import torch
@@ -25,22 +21,6 @@ def to_device(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
     """Copy without making the host wait for a GPU to finish its queue."""
     tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values
     return tensor.to(device, non_blocking=device.type == "cuda")
-
-
-def map_batches(work: Callable[[Any], Any], batches: Sequence[Any], device: torch.device) -> list:
-    """`work` on each batch, without gradients.
-
-    On the CPU each core takes whole batches, which is quicker than sharing every small operation.
-    """
-    work, threads = torch.no_grad()(work), torch.get_num_threads()
-    if device.type != "cpu" or not 1 < threads <= len(batches):
-        return list(map(work, batches))
-    torch.set_num_threads(1)  # New threads inherit this.
-    try:
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, batches))
-    finally:
-        torch.set_num_threads(threads)
 
 
 def gains_from_bf16(device: torch.device) -> bool:

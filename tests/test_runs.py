@@ -11,12 +11,15 @@ import filelock
 import numpy as np
 import pytest
 import safetensors.numpy
+import safetensors.torch
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dnlp
 from dnlp import UserError
 from dnlp.data.named import SAMPLE
 from dnlp.run import folder, storage
+from dnlp.run.environment import limit_threads
 
 
 def outcome(path):
@@ -107,6 +110,21 @@ def test_a_killed_process_resumes(cli, tiny, stop):
     assert process.returncode != 0 and not Path("killed/metrics.json").exists()
     assert cli(*words, "run_dir=killed")[0] == cli(*words, "run_dir=whole")[0] == 0
     assert outcome("killed") == outcome("whole")
+
+
+def test_two_threads_train_and_predict_as_one_does(train):
+    settings = {"model/embedders/chars": "lstm", "model.encoder.layers": 2, "device": "cpu"}
+    one, two, again = (
+        train(settings | {"threads": n, "learner.precision": "fp32"}) for n in (1, 2, 2)
+    )
+    assert outcome(two.dir) == outcome(again.dir) and torch.get_num_threads() == 1
+    weights = [safetensors.torch.load(outcome(run.dir)[1]) for run in (one, two)]
+    torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
+
+    expected = one.model.evaluate(SAMPLE / "train.jsonl")  # Several batches.
+    with limit_threads(2):
+        assert one.model.evaluate(SAMPLE / "train.jsonl") == expected
+        assert torch.get_num_threads() == 2
 
 
 def test_the_saved_config_runs_again_from_anywhere(train, monkeypatch):

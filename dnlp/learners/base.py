@@ -1,6 +1,6 @@
 """What the driver asks of a learner."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -21,7 +21,7 @@ class Learner(Protocol):
     patience: int | None  # Stop after this many epochs without a better dev score.
     needs_dev: bool  # Hold out training data if there is no dev file.
 
-    def fit(self, model: Any, data: Any) -> Iterator[Progress]:
+    def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
         """Train, carrying on from any state that was loaded.
 
         The model must be fit to predict at the end of each epoch. The driver seeds the global

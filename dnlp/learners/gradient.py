@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive
 from dnlp.learners.base import Progress
+from dnlp.nn.cores import split_between_directions
 
 _ADAM = partial(torch.optim.Adam, fused=True)
 
@@ -83,15 +84,16 @@ class GradientDescent:
             batches = encoded.batches(batch_size, np.random.default_rng(np.random.randint(2**31)))
             # Sums stay on the device, so that no step waits to read a value back.
             total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
-            for step, batch in enumerate(batches):
-                yield Progress(tokens, step / len(batches))
-                with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                    loss = model.loss(batch)
-                (loss / batch_size).backward()
-                rate = self._rate(epoch + step / len(batches))
-                total_norm += self._update(optimizer, dense, sparse, rate)
-                total_loss += loss.detach()
-                tokens += batch.tokens
+            with split_between_directions(model, device):
+                for step, batch in enumerate(batches):
+                    yield Progress(tokens, step / len(batches))
+                    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                        loss = model.loss(batch)
+                    (loss / batch_size).backward()
+                    rate = self._rate(epoch + step / len(batches))
+                    total_norm += self._update(optimizer, dense, sparse, rate)
+                    total_loss += loss.detach()
+                    tokens += batch.tokens
 
             scalars = {
                 "loss": float(total_loss) / tokens,

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
-from dnlp.devices import choose_device, map_batches, to_device
+from dnlp.devices import choose_device, to_device
 from dnlp.errors import UserError, require_rate
 from dnlp.nn import Embedder
+from dnlp.nn.cores import map_batches
 from dnlp.nn.dropout import Dropout
 from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
 

@@ -1,6 +1,7 @@
 """Embedders that read a word's spelling."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional as F
 from dnlp.data.arrays import Ragged, offsets_of, ranges
 from dnlp.devices import to_device
 from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.nn.cores import both_directions
 from dnlp.nn.dropout import Dropout
 from dnlp.nn.embedders import Embedder, Lookup
 from dnlp.nn.symbol_lstm import last_states
@@ -106,5 +108,8 @@ class CharLSTM(Embedder):
     def forward(self, ids: Ragged) -> Tensor:
         ends = np.repeat(ids.offsets[:-1] + ids.offsets[1:] - 1, ids.lengths)
         mirrored = Ragged(ids.values[ends - np.arange(len(ends))], ids.offsets)
-        directions = (self.forwards, ids), (self.backwards, mirrored)
-        return torch.cat([last_states(lstm, self.table.weight, x) for lstm, x in directions], 1)
+        directions = (
+            (partial(last_states, lstm, sequences=x), self.table.weight, lstm)
+            for lstm, x in ((self.forwards, ids), (self.backwards, mirrored))
+        )
+        return torch.cat(both_directions(*directions), 1)

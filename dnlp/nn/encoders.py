@@ -5,12 +5,14 @@ that are zero at padding and unaffected by it.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 
 from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.nn.cores import both_directions
 from dnlp.nn.dropout import Dropout
 
 Activation = Literal["relu", "tanh", "hardtanh"]
@@ -86,6 +88,7 @@ class RecurrentEncoder(nn.Module):
         super().__init__()
         require_positive(hidden_dim=hidden_dim, layers=layers)
         require_rate(dropout=dropout)
+        self.splits_cores = bidirectional
         self.output_dim = hidden_dim * (1 + bidirectional)
         inputs = [input_dim] + [self.output_dim] * (layers - 1)
         self.forwards = nn.ModuleList(self.cell(dim, hidden_dim) for dim in inputs)
@@ -111,11 +114,17 @@ class RecurrentEncoder(nn.Module):
     def _layers(self, x: Tensor, mirror: Callable[[Tensor], Tensor]) -> Tensor:
         for i, layer in enumerate(self.forwards):
             x = self.dropout(x) if i else x
-            states = layer(x)[0]
             if self.backwards:
-                states = torch.cat([states, mirror(self.backwards[i](mirror(x))[0])], 2)
-            x = states
+                pairs = (layer, x), (self.backwards[i], mirror(x))
+                ahead, behind = both_directions(*((partial(_states, n), y, n) for n, y in pairs))
+                x = torch.cat([ahead, mirror(behind)], 2)
+            else:
+                x = _states(layer, x)
         return x
+
+
+def _states(network: nn.Module, x: Tensor) -> Tensor:
+    return network(x)[0]
 
 
 class LSTMEncoder(RecurrentEncoder):

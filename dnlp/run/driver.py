@@ -123,7 +123,7 @@ class Training:
 
     def _fit(self, standing: Standing, board: Board) -> None:
         steps = self.learner.fit(self.model, self.data["train"])
-        with console.progress_bar(self.learner.epochs) as show:
+        with closing(steps), console.progress_bar(self.learner.epochs) as show:
             while standing.stale_epochs != self.learner.patience:
                 environment.reseed(self.experiment.seed, standing.epoch + 1)
                 began = time.perf_counter()

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -28,6 +28,7 @@ from dnlp.data.corpus import Corpus
 from dnlp.data.schemes import find_spans, write_tags
 from dnlp.data.vocabulary import Vocabulary
 from dnlp.nn import WordEmbedder
+from dnlp.run.environment import limit_threads
 from dnlp.run.experiment import Experiment
 from dnlp.run.saved import TrainedModel
 from dnlp.tasks.base import score
@@ -42,6 +43,14 @@ TURN = 40  # Systems take turns of this many steps, so that a busy machine slows
 class System:
     steps: Iterator[object]  # Each item is one step of training.
     predictor: Callable[[], Callable[[], list[list[str]]]]  # Once trained: what tags the dev set.
+    threads: int = field(default_factory=torch.get_num_threads)
+
+    def turn(self, steps: int) -> float:
+        """Time some steps. dnlp divides torch's threads while it trains; no peer inherits that."""
+        with limit_threads(self.threads):
+            taken = seconds(lambda: list(islice(self.steps, steps)))
+            self.threads = torch.get_num_threads()
+        return taken
 
 
 def run(args: Namespace) -> None:
@@ -70,8 +79,7 @@ def run(args: Namespace) -> None:
         for _ in range(EPOCHS):
             training = np.zeros(2)
             for done in range(0, steps, TURN):
-                turns = [partial(list, islice(x.steps, min(TURN, steps - done))) for x in systems]
-                training += [seconds(turn) for turn in turns]
+                training += [system.turn(min(TURN, steps - done)) for system in systems]
         predictors = [system.predictor() for system in systems]
         f1 = [dev_f1(task, dev, predict()) for predict in predictors]
         prediction = median_seconds(predictors, rounds=2, calls=4)
