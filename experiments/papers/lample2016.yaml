@@ -6,20 +6,22 @@ defaults:
   - override /data: conll2003
   - override /model/embedders/chars: lstm
   - override /model/embedders/case: none
+  - override /learner/optimizer: sgd
   - _self_
 
 vectors: glove.6B.100d.txt
 
 model:
   embedders:
-    words: {lowercase: false}
+    words: {dropout: 0.02}
   encoder: {hidden_dim: 100}
 
 learner:
-  epochs: 40
+  epochs: 48
   patience: null
-  lr: 0.003
-  optimizer: {weight_decay: 0.03}
+  lr: 0.08
+  sparse_lr: 0.2
+  optimizer: {weight_decay: 1.0e-5}
 
 expect:
   metric: f1

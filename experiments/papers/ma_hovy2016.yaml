@@ -4,19 +4,23 @@
 defaults:
   - /ner/lstm_crf
   - override /data: conll2003
+  - override /learner/optimizer: sgd
   - _self_
 
 vectors: glove.6B.100d.txt
 
 model:
   embedders:
-    words: {lowercase: false}
-    chars: {dim: 32, filters: 128, dropout: 0.15}
+    words: {dropout: 0.02}
+    chars: {dim: 32, filters: 100, dropout: 0.15}
+  encoder: {hidden_dim: 256}
 
 learner:
-  epochs: 45
+  epochs: 48
   patience: null
-  optimizer: {weight_decay: 0.03}
+  lr: 0.08
+  sparse_lr: 0.2
+  optimizer: {weight_decay: 1.0e-5}
 
 expect:
   metric: f1
