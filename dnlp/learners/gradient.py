@@ -1,7 +1,7 @@
 """Minibatch gradient descent."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any, Literal
 
@@ -68,7 +68,7 @@ class GradientDescent:
             return 1 - epochs_done / self.epochs
         return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
 
-    def fit(self, model: Any, data: Any) -> Iterator[Progress]:
+    def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
         encoded = model.encode(data)
         batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
         dense, sparse = _split_parameters(model)
