@@ -23,6 +23,12 @@ def to_device(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
+def length_mask(lengths: Tensor, padded: Tensor) -> Tensor:
+    """(B, T) true on the real tokens of `padded`, (B, T, ...), and on its device."""
+    positions = torch.arange(padded.shape[1], device=padded.device)
+    return positions < to_device(lengths, padded.device)[:, None]
+
+
 def gains_from_bf16(device: torch.device) -> bool:
     """Whether this is a CPU that multiplies bfloat16 natively."""
     capabilities = torch.cpu.get_capabilities()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from dnlp.devices import to_device
+from dnlp.devices import length_mask
 from dnlp.nn.crf import CRF
 from dnlp.structs import LinearChain
 
@@ -58,10 +58,7 @@ class SoftmaxHead(CRFHead):
 
     def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
         log_probs = self._scores(states).float().log_softmax(2)
-        real = (
-            torch.arange(states.shape[1], device=states.device)
-            < to_device(lengths, states.device)[:, None]
-        )
+        real = length_mask(lengths, states)
         if targets.dtype == torch.bool:
             chosen = log_probs.where(targets | ~real[..., None], -torch.inf).logsumexp(2)
         else:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from dnlp.devices import to_device
+from dnlp.devices import length_mask
 from dnlp.kernels.cpu.viterbi import n_best
 from dnlp.structs.chain_ops import LogPartition, forward_backward, viterbi
 
@@ -62,9 +62,7 @@ class LinearChain:
     @cached_property
     def mask(self) -> Tensor:
         """(B, T) true on real tokens."""
-        device = self.emissions.device
-        positions = torch.arange(self.emissions.shape[1], device=device)
-        return positions < to_device(self.lengths, device)[:, None]
+        return length_mask(self.lengths, self.emissions)
 
     def _partition(self, exact: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         # What was computed under no_grad must not stand in for what needs gradients.

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dnlp.devices import to_device
+from dnlp.devices import length_mask, to_device
 from dnlp.kernels.cpu import chain as cpu_chain
 from dnlp.kernels.cpu import viterbi as cpu_viterbi
 
@@ -140,7 +140,7 @@ def _hessian_product(
     """Back-propagate through the marginals and counts, which are themselves gradients."""
     emissions = emissions.detach().requires_grad_()
     each = transitions.detach().expand(len(emissions), -1, -1).requires_grad_()
-    log_z = _plain_forward(emissions, each, to_device(lengths, emissions.device))
+    log_z = _plain_forward(emissions, each, lengths)
     gradients = torch.autograd.grad(log_z.sum(), (emissions, each), create_graph=True)
     pairs = zip(gradients, (by_marginals, by_counts), strict=True)
     inner = torch.stack([(grad * vector).sum() for grad, vector in pairs if vector is not None])
@@ -150,7 +150,7 @@ def _hessian_product(
 
 def _plain_forward(emissions: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
     """log Z, up to a constant, in plain torch. Each sentence has its own copy of `transitions`."""
-    real = torch.arange(emissions.shape[1]).to(lengths) < lengths[:, None]
+    real = length_mask(lengths, emissions)
     # logsumexp over nothing but -inf would back-propagate NaN.
     emissions = emissions.where(real[..., None], 0).clamp_min(-1e30)
     transitions = transitions.clamp_min(-1e30)
