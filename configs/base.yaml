@@ -12,4 +12,6 @@ device: auto   # CUDA if there is one
 threads: null  # all cores
 run_dir: null  # a new folder under runs/
 vectors: null  # a GloVe or word2vec file
+gazetteers: null  # files of names, or folders of them
+clusters: null    # a file of word clusters
 expect: null   # a replication's metric, split, floor, published figure and citation

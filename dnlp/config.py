@@ -22,10 +22,12 @@ from omegaconf.errors import OmegaConfBaseException
 
 from dnlp import catalog
 from dnlp.errors import UserError, suggest
+from dnlp.features import Template
 from dnlp.run.folder import flatten
 
 VERSION_BASE = "1.3"
-_PATH_KEYS = ("data.train", "data.dev", "data.test", "vectors", "run_dir")
+_PATH_KEYS = ("data.train", "data.dev", "data.test", "vectors", "gazetteers", "clusters", "run_dir")
+_TEMPLATE_KEYS = ("model.features", "model.features.templates", "model.features.extra")
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ def _literal(value: Any) -> str:
         return "{" + ",".join(f"{key}:{_literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ",".join(map(_literal, value)) + "]"
-    if isinstance(value, str | PurePath):
-        return quoted(value)
+    if isinstance(value, str | PurePath | Template):
+        return quoted(str(value))
     return json.dumps(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -77,12 +79,14 @@ def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Overri
     parser, parsed = OverridesParser.create(), []
     for line in overrides:
         key, _, value = line.partition("=")
-        is_path = key.lstrip("+") in _PATH_KEYS
+        name = key.lstrip("+")
+        is_text = name in _PATH_KEYS + _TEMPLATE_KEYS
+        misread = (int, float) if name in ("gazetteers", *_TEMPLATE_KEYS) else (int, float, list)
         # Unquoted, Hydra refuses `données (1).conll` and takes `2027` for a number.
-        for attempt in [line, f"{key}={quoted(value)}"][: 1 + is_path]:
+        for attempt in [line, f"{key}={quoted(value)}"][: 1 + is_text]:
             with contextlib.suppress(HydraException):
                 override = parser.parse_overrides([attempt])[0]
-                if not (is_path and isinstance(override.value(), int | float | list)):
+                if not (is_text and isinstance(override.value(), misread)):
                     parsed.append(override)
                     break
         else:

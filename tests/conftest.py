@@ -76,3 +76,17 @@ def cli(capsys):
 def ner_run(tmp_path_factory):
     settings = {"learner.epochs": 8, "model.encoder.hidden_dim": 48, "learner.lr": 0.01}
     return dnlp.train("ner/lstm_crf", settings | {"run_dir": tmp_path_factory.mktemp("ner")})
+
+
+@pytest.fixture(params=["numba", "interpreted_triton", "cuda"])
+def backend(request, monkeypatch):
+    torch.manual_seed(0)
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    if request.param == "interpreted_triton":
+        if torch.cuda.is_available():
+            pytest.skip("the compiled kernels are tested instead")
+        kernels = pytest.importorskip("dnlp.kernels.gpu.launch")
+        monkeypatch.setattr("dnlp.structs.ops.gpu_kernels", lambda scores: kernels)
+    with torch.device("cuda" if request.param == "cuda" else "cpu"):
+        yield request.param

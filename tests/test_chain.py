@@ -15,24 +15,10 @@ from torch.testing import assert_close
 
 from dnlp.kernels.cpu import kernel
 from dnlp.nn import CRF
-from dnlp.structs import LinearChain, chain_ops
+from dnlp.structs import LinearChain, ops
 
 INF = math.inf
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:triton")
-
-
-@pytest.fixture(params=["numba", "interpreted_triton", "cuda"])
-def backend(request, monkeypatch):
-    torch.manual_seed(0)
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no GPU")
-    if request.param == "interpreted_triton":
-        if torch.cuda.is_available():
-            pytest.skip("the compiled kernels are tested instead")
-        kernels = pytest.importorskip("dnlp.kernels.gpu.chain")
-        monkeypatch.setattr(chain_ops, "gpu_kernels", lambda emissions: kernels)
-    with torch.device("cuda" if request.param == "cuda" else "cpu"):
-        yield request.param
 
 
 def enumerate_paths(emissions, transitions):
@@ -163,7 +149,7 @@ def test_looking_first_without_gradients_does_not_lose_them():
 def test_without_a_working_triton_there_is_a_warning_and_no_gpu_kernel(monkeypatch):
     monkeypatch.setitem(sys.modules, "triton", None)
     with pytest.warns(UserWarning, match="runs on the CPU"):
-        assert chain_ops._triton_kernels.__wrapped__() is None
+        assert ops._triton_kernels.__wrapped__() is None
 
 
 def test_a_kernel_compiles_even_if_it_cannot_be_cached():
@@ -311,18 +297,21 @@ def test_tensors_on_another_device_go_through_the_cpu_kernels():
 COMPILE = """
 import triton
 from triton.backends.compiler import GPUTarget
-from dnlp.kernels.gpu import chain
+from dnlp.kernels.gpu import chain, semi_markov, tiles
 
-for kernel, constants in [
-    (chain.forward_backward_kernel, {"HAS_TAGS": True}),
-    (chain.forward_backward_kernel, {"HAS_TAGS": False}),
-    (chain.viterbi_kernel, {}),
-]:
-    for size, floats in (3, "*fp64"), (17, "*fp32"), (chain.MAX_TAGS, "*fp32"):
-        options = chain.launch_settings(size)
-        constants["BLOCK"] = options.pop("BLOCK")
+for module, lengths in (chain, ()), (semi_markov, (6,)):
+    for kernel, constants, size, floats in [
+        (module.forward_backward_kernel, {"HAS_TAGS": True}, 3, "*fp64"),
+        (module.forward_backward_kernel, {"HAS_TAGS": True}, tiles.MAX_SIDE, "*fp32"),
+        (module.forward_backward_kernel, {"HAS_TAGS": False}, 17, "*fp32"),
+        (module.viterbi_kernel, {}, 3, "*fp64"),
+        (module.viterbi_kernel, {}, 17, "*fp32"),
+    ]:
+        constants |= tiles.launch_settings(size, *lengths)
+        options = {"num_warps": constants.pop("num_warps")}
         types = dict.fromkeys(["lengths", "tags", "paths"], "*i64")
-        types |= {"padded_length": "i32", "size": "i32"} | dict.fromkeys(constants, "constexpr")
+        types |= dict.fromkeys(["padded_length", "longest", "size"], "i32")
+        types |= dict.fromkeys(constants, "constexpr")
         signature = {name: types.get(name, floats) for name in kernel.arg_names}
         source = triton.compiler.ASTSource(kernel, signature, constants)
         built = triton.compile(source, GPUTarget("cuda", 90, 32), options)
@@ -335,17 +324,17 @@ def test_triton_kernels_compile_for_sm_90(write, tmp_path):
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, write("build.py", COMPILE)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout.split() == ["True"] * 9, done.stderr
+    assert done.stdout.split() == ["True"] * 10, done.stderr
 
 
 def test_a_new_process_loads_the_kernels_from_the_cache():
     CRF(3).distribution(torch.zeros(1, 2, 3)).topk(1)
     script = """
 import torch
-from dnlp.kernels.cpu import chain, viterbi
+from dnlp.kernels.cpu import chain, paths
 from dnlp.nn import CRF
 CRF(3).distribution(torch.zeros(1, 2, 3)).topk(1)
-for kernel in chain.forward_backward, viterbi.viterbi, viterbi.n_best:
+for kernel in chain.forward_backward, chain.viterbi, paths.n_best:
     print(len(kernel.stats.cache_hits), len(kernel.stats.cache_misses))
 """
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1", b"0"] * 3

@@ -1,4 +1,4 @@
-"""Whole runs on a GPU. The kernels' own GPU tests are in test_chain.py."""
+"""Whole runs on a GPU. The kernels' own GPU tests are beside their CPU tests."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 import dnlp
 from dnlp.data.named import SAMPLE
-from dnlp.structs import LinearChain
+from dnlp.structs import LinearChain, SemiMarkov
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -20,11 +20,22 @@ def test_cuda_agrees_with_the_cpu_at_full_size(size):
         assert_close(getattr(gpu, name).cpu(), getattr(cpu, name), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize(("longest", "size"), [(10, 5), (15, 12), (4, 45), (40, 128), (3, 400)])
+def test_cuda_agrees_with_the_cpu_on_segments(longest, size):
+    torch.manual_seed(0)
+    scores, lengths = torch.randn(16, 60, longest, size), torch.randint(1, 61, (16,))
+    inputs = scores, torch.randn(size, size), lengths
+    cpu, gpu = SemiMarkov(*inputs), SemiMarkov(*(x.cuda() for x in inputs))
+    for name in "log_partition", "marginals", "argmax":
+        assert_close(getattr(gpu, name).cpu(), getattr(cpu, name), atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("recipe", "options"),
     [(f"{task}/{model}", {}) for task in ("ner", "tag") for model in ("lstm", "lstm_crf")]
     + [("ner/lstm_crf", {"model/encoder": name}) for name in ("gru", "cnn", "window")]
-    + [("ner/lstm_crf", {"model/embedders/chars": "lstm"})],
+    + [("ner/lstm_crf", {"model/embedders/chars": "lstm"})]
+    + [(name, {}) for name in ("ner/lstm_semi_crf", "ner/window_crf", "tag/window")],
 )
 def test_a_model_trained_on_cuda_predicts_the_same_on_the_cpu(train, recipe, options):
     run = train(options | {"device": "cuda", "learner.lr": 0.01}, recipe)

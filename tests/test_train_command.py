@@ -15,13 +15,14 @@ from dnlp import catalog, config
 from dnlp.data.named import SAMPLE
 from dnlp.run.experiment import Experiment
 
-RECIPES = [name for name in catalog.experiments() if not name.startswith("papers/")]
+RECIPES = [name for name in catalog.experiments() if not name.startswith(("papers/", "hw"))]
 OPTIONS = [
     f"{group}={option}"
     for group, options in catalog.groups().items()
     for option in options
-    if "/" in group and option != "custom"
+    if "/" in group and option != "custom" and group != "model/features"
 ]
+OPTIONS += ["tag/crf model/features=window", "ner/semi_crf model/features=names"]
 
 
 @pytest.fixture(autouse=True)
@@ -40,10 +41,11 @@ def test_every_experiment_composes_and_is_described(name):
     assert (experiment.expect is None) == (name in RECIPES)
 
 
-@pytest.mark.parametrize("words", [[x] for x in RECIPES + OPTIONS], ids=RECIPES + OPTIONS)
-def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, words):
+@pytest.mark.parametrize("command", RECIPES + OPTIONS)
+def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
     data = [f"data.{split}={SAMPLE / 'dev.jsonl'}" for split in ("train", "dev")]
-    status, out, _ = cli("train", *words, *tiny, *data, "run_dir=run")
+    is_neural = "NeuralTagger" in cli("train", *command.split(), "--cfg", "job")[1]
+    status, out, _ = cli("train", *command.split(), *tiny * is_neural, *data, "run_dir=run")
     assert status == 0 and "accuracy" in out
     expected = json.loads(Path("run/metrics.json").read_text())["dev"]
     assert dnlp.load("run").evaluate(SAMPLE / "dev.jsonl") == expected
@@ -83,6 +85,21 @@ def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, words):
         ("train model/encoder=custom", "model.encoder._target_"),
         ("train model.encoder._target_=no.Such", "cannot import no.Such"),
         ("train ner/lstm seed", "key=value"),
+        ("train ner/hmm learner=perceptron", "perceptron cannot train a HMM"),
+        ("train ner/memm learner=perceptron", "cannot train"),
+        ("train ner/crf learner=counting", "cannot train"),
+        ("train tag/naive_bayes learner=lbfgs", "cannot train"),
+        ("train ner/crf learner.l2=-1", "cannot be negative"),
+        ("train ner/crf vectors=v.txt", "no part of the model uses it"),
+        ("train ner/hmm gazetteers=names", "no part of the model uses it"),
+        ("train ner/crf gazetteers=gone", "gone: No such file"),
+        ("train ner/crf model.features.extra=sufix(3)", "Did you mean 'suffix'"),
+        ("train ner/crf model.features.extra=length", "needs ner/semi_crf"),
+        ("train ner/crf model.features.extra=column(pos)", "needs a 'pos'"),
+        ("train ner/crf model.features.extra=gazetteer(per)", "Set gazetteers="),
+        ("train ner/semi_crf model.features.extra=word*length", "Put first()"),
+        ("train ner/semi_crf task=tokens", "needs a ner/ recipe"),
+        ("train tag/lstm model/head=semi_crf", "needs a ner/ recipe"),
         ("predict nowhere x.txt", "not a run folder"),
     ],
 )

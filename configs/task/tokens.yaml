@@ -2,3 +2,4 @@
 _target_: dnlp.tasks.tagging.TokenTagging
 unknown_tag: _       # a token without a label
 tag_separator: null  # with "|", NOUN|VERB is one or the other
+tag_ids: null        # a file that numbers the tags, for --format kaggle

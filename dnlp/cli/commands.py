@@ -1,4 +1,4 @@
-"""`dnlp predict`, `dnlp evaluate` and `dnlp list`."""
+"""`dnlp predict`, `dnlp evaluate`, `dnlp inspect` and `dnlp list`."""
 
 import json
 from argparse import Namespace
@@ -30,19 +30,29 @@ def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
 
 def run_predict(args: Namespace) -> None:
     model, reading = _open(args)
-    for line in model.predict_file(args.file, args.format, **reading):
+    for line in model.predict_file(args.file, args.format, args.decode, args.n_best, **reading):
         print(line)
 
 
 def run_evaluate(args: Namespace) -> None:
     model, reading = _open(args)
-    metrics = model.evaluate(args.file, **reading)
+    metrics = model.evaluate(args.file, args.decode, **reading)
     if args.json:
         print(json.dumps(metrics, indent=2))
     else:
         from dnlp.cli.tables import print_metrics
 
         print_metrics({"all": metrics})
+
+
+def run_inspect(args: Namespace) -> None:
+    description = dnlp.load(args.run, "cpu", args.trust).describe(args.top)
+    if args.json:
+        print(json.dumps(description, indent=2))
+    else:
+        from dnlp.cli.inspection import print_description
+
+        print_description(description, args.top)
 
 
 def run_list(args: Namespace) -> None:
@@ -52,5 +62,5 @@ def run_list(args: Namespace) -> None:
     for title, entries in sections.items():
         print(title)
         for name, summary in entries.items():
-            print(f"  {name:<20} {summary}")
+            print(f"  {name:<28} {summary}")
         print()

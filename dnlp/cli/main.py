@@ -12,7 +12,7 @@ from dnlp.errors import UserError, suggest
 
 _TRAIN_EXAMPLES = """examples:
   dnlp train
-  dnlp train ner/lstm_crf data.train=my.conll data.test=other.conll run_dir=runs/mine
+  dnlp train ner/crf data.train=my.conll data.test=other.conll run_dir=runs/mine
   dnlp train ner/lstm_crf data=conll2003 vectors=glove.6B.100d.txt
   dnlp train -m ner/lstm_crf model/head=softmax,crf seed=0,1,2
   dnlp train ner/lstm_crf --cfg job
@@ -23,6 +23,7 @@ _COMMANDS = {
     "train": "run an experiment, or resume one",
     "predict": "label a file with a trained model",
     "evaluate": "score a trained model on a labelled file",
+    "inspect": "show a model's size, strongest features and transitions",
     "list": "show the experiments, data sets and config options",
 }
 
@@ -30,7 +31,7 @@ _COMMANDS = {
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dnlp", description="Train and use NLP models.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    train, predict, evaluate, _ = (
+    train, predict, evaluate, inspect, _ = (
         subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
         for name, summary in _COMMANDS.items()
     )
@@ -39,16 +40,29 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("words", nargs="*", metavar="EXPERIMENT", help="a name or a YAML file")
     train.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
 
-    for command in predict, evaluate:
+    for command in predict, evaluate, inspect:
         command.add_argument("run", metavar="RUN", help="a run folder, or the model/ from one")
+        command.add_argument("--trust", action="store_true", help="let the model run its own code")
+    for command in predict, evaluate:
         command.add_argument("file", metavar="FILE", help="a file, or - for standard input")
-        command.add_argument("--input-format", choices=_FORMATS, help="default: by the file's name")
+        command.add_argument(
+            "--input-format", choices=[*_FORMATS, "trees"], help="default: by the file's name"
+        )
         command.add_argument("--columns", help="as data.columns; default: as in training")
         command.add_argument("--encoding", default="utf-8", help="default: utf-8")
         command.add_argument("--device", default="auto", help="default: CUDA if there is one")
-        command.add_argument("--trust", action="store_true", help="let the model run its own code")
-    predict.add_argument("--format", choices=_FORMATS, help="default: that of the input")
-    evaluate.add_argument("--json", action="store_true", help="print JSON instead of a table")
+        command.add_argument("--decode", choices=["viterbi", "posterior"], help="default: viterbi")
+    predict.add_argument(
+        "--format", choices=[*_FORMATS, "kaggle"], help="default: that of the input"
+    )
+    predict.add_argument(
+        "--n-best", type=int, metavar="N", help="list the N best taggings, as jsonl"
+    )
+    inspect.add_argument(
+        "--top", type=int, default=5, metavar="N", help="for each label; default: 5"
+    )
+    for command in evaluate, inspect:
+        command.add_argument("--json", action="store_true", help="print JSON instead of a table")
     return parser
 
 

@@ -36,6 +36,8 @@ def print_run(run: Run) -> None:
         if expect.get("published") is not None:
             line += f"; published {expect['published']} ({expect.get('citation')})"
         print(line)
+    if "note" in metrics:
+        print(metrics["note"])
     print(
         f"Epoch {metrics['best_epoch']} of {metrics['epochs']} ({metrics['seconds']:.0f} s) "
         f"is saved in {run.dir}"

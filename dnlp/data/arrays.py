@@ -1,5 +1,6 @@
 """Flat integer arrays, which is how text is held once it has been read."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,15 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, laid end to end."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def pack_strings(strings: Iterable[str]) -> np.ndarray:
+    """A long list of strings as one array of JSON's bytes, which is quick to copy and to save."""
+    return np.frombuffer(json.dumps(list(strings)).encode(), np.uint8)
+
+
+def unpack_strings(packed: np.ndarray) -> list[str]:
+    return json.loads(packed.tobytes())
 
 
 @dataclass(frozen=True)

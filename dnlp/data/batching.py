@@ -1,5 +1,7 @@
 """Batches of similar lengths, so that little time goes on padding."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -26,3 +28,11 @@ def for_training(lengths: np.ndarray, size: int, rng: np.random.Generator) -> li
     """A new draw of batches of `size` rows, in random order. Very long rows get smaller batches."""
     batches = by_length(rng.permutation(len(lengths)), lengths, size, cells=size * 256)
     return [batches[i] for i in rng.permutation(len(batches))]
+
+
+def blocks(offsets: np.ndarray, tokens: int = 2048) -> list[np.ndarray]:
+    """Cut rows' offsets into runs of about `tokens`, whose scores stay in the processor's cache."""
+    if offsets[-1] <= tokens:
+        return [offsets]
+    cuts = np.union1d(np.searchsorted(offsets, np.arange(0, offsets[-1], tokens)), len(offsets) - 1)
+    return [offsets[start : stop + 1] for start, stop in pairwise(cuts.tolist())]

@@ -1,6 +1,6 @@
 """Tokenised text in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
@@ -10,6 +10,7 @@ import numpy as np
 
 from dnlp.data.arrays import Column, Ragged, offsets_of
 from dnlp.data.vocabulary import normalize
+from dnlp.errors import UserError, suggest
 
 
 @dataclass(slots=True)
@@ -23,7 +24,7 @@ class Example:
     text: str | None = None  # Raw text, if that is what the tokens were cut from...
     starts: Sequence[int] = ()  # ...the character at which each begins...
     breaks: Sequence[int] = ()  # ...and those that begin a further sentence.
-    extra: dict[str, Any] | None = None  # Other columns or JSON fields, by name.
+    extra: Mapping[str, Any] | None = None  # Other columns or JSON fields, by name.
 
     def located(self) -> tuple[str, Sequence[int]]:
         """The text and where each token starts in it. Ready-made tokens are joined by spaces."""
@@ -60,6 +61,23 @@ class Corpus:
     @cached_property
     def tags(self) -> Column:
         return _normalized(chain.from_iterable(example.tags or () for example in self.examples))
+
+    def column(self, name: str) -> Column:
+        """Another column of the file, or another field of its records."""
+        rows = []
+        for example, token in zip(self.examples, self.offsets.tolist(), strict=False):
+            cells = (example.extra or {}).get(name, [])
+            if not (isinstance(cells, list | tuple) and len(cells) == len(example.tokens)):
+                if not example.tokens:
+                    continue
+                others = [x for x in example.extra or () if x != name]
+                raise UserError(
+                    f"{self.where(token)}: the model needs a '{name}' for each token. Name that "
+                    f"column in data.columns or --columns, as in [word,{name},tag], or give it as "
+                    f'a list beside "tokens". {suggest(name, others) if others else ""}'.rstrip()
+                )
+            rows.append(cells)
+        return _normalized(map(str, chain.from_iterable(rows)))
 
     @cached_property
     def sentences(self) -> Ragged:

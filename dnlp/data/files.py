@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 from dnlp.errors import UserError
 
 STDIN = "-"
+_ENCODING_SETTING = "data.encoding= when training and --encoding otherwise"
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
@@ -35,7 +36,9 @@ def open_bytes(path: str | Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
         raise UserError(f"{path}: {error.strerror}.") from error
 
 
-def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
+def read_lines(
+    path: str | Path, encoding: str = "utf-8", setting: str = _ENCODING_SETTING
+) -> list[str]:
     """The lines of a file. Only CR and LF end one: `str.splitlines` would also cut at U+2028."""
     with open_bytes(path) as stream:
         content = stream.read()
@@ -47,12 +50,12 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
         line = content.count(b"\n", 0, error.start) + 1
         raise UserError(
             f"{path}:{line}: this is not {encoding} text. Name its encoding, such as cp1252 or "
-            "utf-16, with data.encoding= when training and --encoding otherwise."
+            f"utf-16, with {setting}."
         ) from error
     if "\0" in text[:2]:
         raise UserError(f"{path}:1: this is not {encoding} text. Is its encoding utf-16-le?")
     # CR CR LF is what Python's csv module writes on Windows.
-    text = re.sub(r"\r\r?\n|\r", "\n", text.removeprefix("\ufeff"))
+    text = re.sub(r"\r(\r?\n)?", "\n", text.removeprefix("\ufeff"))
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -1,7 +1,10 @@
 """Named data sets: `named:conll2000/train.txt` is that file under `$DNLP_DATA`."""
 
+import hashlib
+import io
 import logging
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -17,6 +20,7 @@ from dnlp.errors import UserError
 log = logging.getLogger(__name__)
 
 PREFIX = "named:"
+_NOT_DATA = re.compile(r"\.|__|(readme|licen[cs]e|copying|desktop\.ini|thumbs\.db)\b", re.I).match
 SAMPLE = Path(__file__).parent / "sample"
 
 
@@ -52,11 +56,18 @@ DOWNLOADS = {
         f"{_EWT}/en_ewt-ud-test.conllu",
         "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
     ),
+    "wsj-sample/*.mrg": Download(
+        "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/treebank.zip",
+        "9da92d76c3666cfb6cddeaed0f7e86b344cce0f0928a286d439e555f19c37399",
+    ),
     **{f"glove/glove.6B.{dim}d.txt": _GLOVE for dim in (50, 100, 200, 300)},
 }
 LICENSED = {
     "conll2003": "CoNLL-2003 needs the Reuters research agreement, which NIST provides. "
     "Put eng.train, eng.testa and eng.testb in {folder}",
+    "cs287": "The course's files are cut from licensed corpora. "
+    "Put those from data/ in https://github.com/CS287/{name} in {folder}",
+    "gazetteers": "Lists of names have their own licences. Put them in {folder}",
 }
 
 
@@ -89,43 +100,76 @@ def locate(reference: str | Path) -> Path:
         _download(DOWNLOADS[name], wanted.parent)
         found = _find(wanted)
     if not found:
-        advice = LICENSED.get(data_set, "Put it in {folder}").format(folder=wanted.parent)
+        advice = LICENSED.get(data_set, "Put it in {folder}")
+        advice = advice.format(folder=wanted.parent, name=wanted.parent.name.upper())
         raise UserError(f"{name} is missing. {advice}, or point DNLP_DATA at another root.")
     return found
 
 
+def is_present(reference: str) -> bool:
+    """Whether a `named:` file is here already."""
+    return _find(data_root() / reference.removeprefix(PREFIX)) is not None
+
+
+def locate_all(reference: str | Path) -> list[Path]:
+    """A file, or all the files under a folder except for its licence, notes and hidden files."""
+    if not (root := locate(reference)).is_dir():
+        return [root]
+    paths = [
+        path
+        for path in sorted(root.rglob("*"))
+        if path.is_file() and not any(map(_NOT_DATA, path.relative_to(root).parts))
+    ]
+    if not paths:
+        raise UserError(f"{root}: there are no files in this folder.")
+    return paths
+
+
 def _find(wanted: Path) -> Path | None:
+    """A name with `*` stands for all the files that match it, joined."""
     for path in wanted, wanted.with_name(f"{wanted.name}.gz"):
-        if path.is_file():
+        if path.exists():
             return path
+    if "*" in wanted.name and (loose := sorted(wanted.parent.rglob(wanted.name))):
+        return _joined(wanted, loose, (io.BytesIO(path.read_bytes()) for path in loose))
     for archive in sorted(wanted.parent.glob("*")):
         if not archive.name.endswith((".zip", ".tar", ".tar.gz", ".tgz")):
             continue
-        # The data root may be read-only, and only our own name for the member is ever written.
-        status = archive.stat()
-        version = f"{archive.name}-{status.st_size}-{status.st_mtime_ns}"
-        copy = user_cache_path("dnlp") / "unpacked" / version / wanted.name
         try:
-            for member in () if copy.exists() else _members(archive, wanted.name):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(copy) as out:
-                    shutil.copyfileobj(member, out)
-                break
+            if copy := _joined(wanted, [archive], _members(archive, wanted.name)):
+                return copy
         except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
             raise UserError(f"{archive}: cannot be unpacked ({error}). Is it cut off?") from error
-        if copy.exists():
-            return copy
     return None
 
 
+def _joined(wanted: Path, sources: list[Path], parts: Iterator[IO[bytes]]) -> Path | None:
+    """The parts as one file in the cache, since the data root may be read-only."""
+    stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sources]
+    version = hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
+    # Only our own name for an archive's member is ever written.
+    copy = user_cache_path("dnlp") / "unpacked" / version / wanted.name.replace("*", "all")
+    if not copy.exists():
+        if (first := next(parts, None)) is None:
+            return None
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(copy) as out:
+            shutil.copyfileobj(first, out)
+            for part in parts if "*" in wanted.name else ():
+                out.write(b"\n" + part.read())
+    return copy
+
+
 def _members(archive: Path, name: str) -> Iterator[IO[bytes]]:
+    def is_wanted(member: str) -> bool:
+        return PurePosixPath(member).match(name) and not PurePosixPath(member).match(".*")
+
     if archive.suffix == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            yield from (zipped.open(x) for x in zipped.namelist() if PurePosixPath(x).name == name)
+            yield from map(zipped.open, filter(is_wanted, sorted(zipped.namelist())))
     else:
         with tarfile.open(archive) as tarred:
-            named = (x for x in tarred if PurePosixPath(x.name).name == name)
-            yield from filter(None, map(tarred.extractfile, named))
+            yield from filter(None, (tarred.extractfile(x) for x in tarred if is_wanted(x.name)))
 
 
 def _download(download: Download, folder: Path) -> None:

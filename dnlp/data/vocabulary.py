@@ -14,6 +14,16 @@ def normalize(word: str) -> str:
     return unicodedata.normalize("NFC", word).translate(_STRAIGHT_QUOTES)
 
 
+def capitalisation(word: str) -> str:
+    if word.islower():
+        return "lower"
+    if word.isupper():
+        return "upper"
+    if word[:1].isupper():
+        return "initial"
+    return "mixed" if word != word.lower() else "caseless"
+
+
 class Vocabulary(dict[str, int]):
     """Ids from 1, in order of first appearance. Any other symbol has the id `UNKNOWN`."""
 

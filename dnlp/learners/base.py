@@ -15,7 +15,11 @@ class Progress:
 
 
 class Learner(Protocol):
-    """Built as `Learner(**settings)`."""
+    """Built as `Learner(**settings)`.
+
+    So that a wrong pair is refused early, it may have a `name` and say which method it `needs` of a
+    model, and a model may list the names of its `unfit_learners`.
+    """
 
     epochs: int  # The most that `fit` runs; 1 for counting.
     patience: int | None  # Stop after this many epochs without a better dev score.

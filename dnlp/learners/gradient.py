@@ -33,7 +33,7 @@ class GradientDescent:
         precision: of the forward pass. `auto` is bf16 on a CPU that has it, and otherwise fp32.
     """
 
-    needs_dev = True
+    name, needs, needs_dev = "gradient", "loss", True
 
     def __init__(
         self,

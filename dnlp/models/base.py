@@ -4,7 +4,11 @@ from typing import Any, Protocol
 
 
 class Model(Protocol):
-    """Built as `Model(task=task, device=device, **settings)`. It need not be an `nn.Module`."""
+    """Built as `Model(task=task, device=device, **settings)`. It need not be an `nn.Module`.
+
+    It may also have `check(splits)`, to refuse or warn of data before training; `describe(top)`,
+    for `dnlp inspect`; and keyword arguments of `predict`, for other ways of decoding.
+    """
 
     def predict(self, data: Any) -> Any:
         """Predictions for the task's data, in the form that the task scores and writes."""

@@ -10,14 +10,19 @@ import torch
 from torch import Tensor, nn
 
 from dnlp.data import batching
-from dnlp.data.arrays import Ragged
+from dnlp.data.arrays import Ragged, offsets_of
 from dnlp.data.corpus import Corpus
 from dnlp.devices import choose_device, to_device
 from dnlp.errors import UserError, require_rate
-from dnlp.nn import Embedder
+from dnlp.models import description
+from dnlp.models.decoding import Decoder
+from dnlp.nn import Embedder, SemiCRFHead
 from dnlp.nn.cores import map_batches
 from dnlp.nn.dropout import Dropout
-from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
+from dnlp.structs.lattice import Lattice
+from dnlp.tasks.predictions import Tagging
+from dnlp.tasks.spans import SpanTagging
+from dnlp.tasks.tagging import Targets, TokenTagging
 
 _PREDICTION_TOKENS = 2048  # A batch's activations then stay in the processor's cache.
 
@@ -84,6 +89,10 @@ class NeuralTagger(nn.Module):
         self.head = head(
             input_dim=self.encoder.output_dim, labels=task.labels, scheme=task.label_scheme
         )
+        self._targets = task.targets
+        if isinstance(self.head, SemiCRFHead) and isinstance(task, SpanTagging):
+            self.head.max_length = self.head.max_length or task.longest
+            self._targets = partial(task.targets, longest=self.head.max_length)
         self.dropout = Dropout(dropout)
         self.to(choose_device(device))
 
@@ -108,7 +117,7 @@ class NeuralTagger(nn.Module):
         return self.dropout(states)
 
     def encode(self, corpus: Corpus) -> Encoded:
-        return Encoded(corpus.sentences, self._spell(corpus), self.task.targets(corpus))
+        return Encoded(corpus.sentences, self._spell(corpus), self._targets(corpus))
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
@@ -119,12 +128,13 @@ class NeuralTagger(nn.Module):
         targets = to_device(data.targets[grid], states.device)
         return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
 
-    def predict(self, corpus: Corpus) -> Tagging:
+    def predict(self, corpus: Corpus, **decoding: Any) -> Tagging:
+        """`decoding` is as for `Decoder`."""
         self.eval()
         sentences, spellings = corpus.sentences, self._spell(corpus)
-        tagging = Tagging.empty(len(sentences.values))
+        decoder = Decoder(len(sentences.values), **decoding)
         if not len(sentences):
-            return tagging
+            return decoder.tagging
         # Without dropout a word's vector never changes, so embed each word of the corpus once.
         types = np.arange(len(corpus.words.types))
         chunks = np.array_split(types, -(-len(types) // _PREDICTION_TOKENS))
@@ -133,10 +143,17 @@ class NeuralTagger(nn.Module):
         def tag(rows: np.ndarray) -> None:
             grid, mask = sentences.grid(rows)
             states = self._states(vectors, sentences.values[grid], mask)
-            chain = self.head(states, torch.from_numpy(mask.sum(1)))
-            results = (chain.argmax, *chain.path_factors(chain.argmax))
-            for flat, padded in zip(tagging, results, strict=True):
-                flat[grid[mask]] = padded.numpy(force=True)[mask]
+            padded = self.head(states, torch.from_numpy(mask.sum(1))).lattice
+            scores, offsets = padded.scores[mask.ravel()], offsets_of(padded.lengths)
+            decoder.add(Lattice.of(scores, padded.transitions, offsets), grid[mask])
 
         map_batches(tag, batching.for_inference(sentences.lengths, _PREDICTION_TOKENS), self.device)
-        return tagging
+        return decoder.tagging
+
+    def describe(self, top: int) -> dict[str, Any]:
+        parts = {"parameters": self, **self.embedders, "encoder": self.encoder, "head": self.head}
+        size = {name: sum(x.numel() for x in part.parameters()) for name, part in parts.items()}
+        report: dict[str, Any] = {"size": size}
+        if named := getattr(self.head, "named_transitions", lambda: None)():
+            report["transitions"] = description.transitions(named[1].numpy(force=True), named[0])
+        return report

@@ -4,7 +4,7 @@ from dnlp.nn.characters import CharCNN, CharLSTM, Highway
 from dnlp.nn.crf import CRF
 from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, Embedder, Lookup
 from dnlp.nn.encoders import ConvEncoder, GRUEncoder, LSTMEncoder, WindowEncoder
-from dnlp.nn.heads import CRFHead, SoftmaxHead
+from dnlp.nn.heads import CRFHead, SemiCRFHead, SoftmaxHead
 from dnlp.nn.words import WordEmbedder
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Highway",
     "LSTMEncoder",
     "Lookup",
+    "SemiCRFHead",
     "SoftmaxHead",
     "WindowEncoder",
     "WordEmbedder",

@@ -55,10 +55,11 @@ class CRF(nn.Module):
             if real.shape != emissions.shape[:2] or (real[:, 1:] > real[:, :-1]).any():
                 raise ValueError("mask must be (B, T), with the real tokens before the padding")
             lengths = torch.from_numpy(real.sum(1))
-        weight: Tensor = self.weight
-        if self.allowed is not None:
-            weight = weight.where(self.allowed, -torch.inf)
-        return LinearChain(emissions, weight, lengths)
+        return LinearChain(emissions, self.transitions(), lengths)
+
+    def transitions(self) -> Tensor:
+        """`weight`, with -inf for what is forbidden."""
+        return self.weight if self.allowed is None else self.weight.where(self.allowed, -torch.inf)
 
     def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None) -> Tensor:
         """(B,) the negative log likelihood of (B, T) tags, or of (B, T, C) allowed tags."""

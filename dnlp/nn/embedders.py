@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged
-from dnlp.data.vocabulary import UNKNOWN, Vocabulary
+from dnlp.data.vocabulary import UNKNOWN, Vocabulary, capitalisation
 from dnlp.devices import to_device
 from dnlp.errors import require_positive
 
@@ -57,16 +57,6 @@ class Lookup(nn.Module):
         if (symbols := state.get(f"{prefix}_extra_state")) is not None:
             self.weight.data = self.weight.new_zeros(len(symbols) + 1, self.weight.shape[1])
         super()._load_from_state_dict(state, prefix, *args)
-
-
-def capitalisation(word: str) -> str:
-    if word.islower():
-        return "lower"
-    if word.isupper():
-        return "upper"
-    if word[:1].isupper():
-        return "initial"
-    return "mixed" if word != word.lower() else "caseless"
 
 
 class CaseEmbedder(Embedder):

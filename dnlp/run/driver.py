@@ -31,8 +31,7 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
     started = time.perf_counter()
     experiment = Experiment(config)
     with console.recorded_log() as log_to, environment.limit_threads(experiment.threads):
-        files = [*experiment.data.files().values(), *experiment.vectors]
-        checksums = {file: checksum(named.locate(file)) for file in dict.fromkeys(files)}
+        checksums = {file: _checksum(file) for file in dict.fromkeys(experiment.files)}
         path = Path(experiment.run_dir).expanduser() if experiment.run_dir else None
         if path:
             folder.check_reusable(path, experiment.config, checksums)
@@ -45,6 +44,9 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
         task, learner = experiment.task(), experiment.learner()
         data = _read_splits(task, experiment.data, learner.needs_dev)
         model = experiment.model(task=task, device=experiment.device)
+        _check(model, learner, data)
+        if experiment.note:
+            log.warning(experiment.note)
 
         path = path or folder.new_folder(label)
         with folder.claim(path, experiment.config, environment.describe(model, checksums)):
@@ -52,6 +54,23 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
                 log_to(path / folder.LOG)
                 Training(experiment, path, task, model, learner, data, started).run()
     return Run(path.absolute())
+
+
+def _checksum(reference: str) -> str:
+    """For a folder, those of its files."""
+    return " ".join(map(checksum, named.locate_all(reference)))
+
+
+def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
+    name = getattr(learner, "name", type(learner).__name__)
+    is_unfit = name in getattr(model, "unfit_learners", ())
+    if is_unfit or not hasattr(model, getattr(learner, "needs", "predict")):
+        raise UserError(
+            f"learner={name} cannot train a {type(model).__name__}. "
+            "Start from one of the recipes in `dnlp list`."
+        )
+    if hasattr(model, "check"):
+        model.check(data)
 
 
 def _read_splits(task: Task, settings: Data, needs_dev: bool) -> dict[str, Any]:
@@ -184,6 +203,7 @@ class Training:
                 lines = "".join(json_line(record) + "\n" for record in records)
                 write_text(self.path / "predictions" / f"{split}.jsonl", lines)
         metrics |= {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
+        metrics |= {"note": self.experiment.note} if self.experiment.note else {}
         metrics["seconds"] = time.perf_counter() - self.started
         folder.write_json(self.path / folder.METRICS, metrics)  # This marks the run as finished.
         (self.path / folder.CHECKPOINT).unlink(missing_ok=True)

@@ -4,7 +4,6 @@ torch is touched only if the experiment's classes have already imported it.
 """
 
 import contextlib
-import os
 import platform
 import random
 import sys
@@ -13,6 +12,8 @@ from importlib import metadata
 from typing import Any
 
 import numpy as np
+
+from dnlp import cores
 
 _PACKAGES = ("dnlp", "torch", "numpy", "numba", "triton", "hydra-core", "icu4py", "sentencex")
 
@@ -29,6 +30,7 @@ def reseed(seed: int, epoch: int) -> None:
 @contextlib.contextmanager
 def limit_threads(threads: int | None) -> Iterator[None]:
     with contextlib.ExitStack() as restore:
+        restore.callback(cores.limit.reset, cores.limit.set(threads))
         if threads and (torch := sys.modules.get("torch")):
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
@@ -47,6 +49,6 @@ def describe(model: Any, checksums: dict[str, str]) -> dict[str, Any]:
         "versions": versions,
         "platform": platform.platform(),
         "device": device,
-        "threads": torch.get_num_threads() if torch else os.cpu_count(),
+        "threads": torch.get_num_threads() if torch and hasattr(model, "device") else cores.count(),
         "data": checksums,
     }

@@ -9,6 +9,9 @@ from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.run.factory import Factory, check_settings
 
 SPLITS = ("train", "dev", "test")
+# Keys that name files, at any depth, and the folder of named data in which to look for a bare name.
+_FILE_KEYS = {"vectors": "glove", "gazetteers": "gazetteers", "clusters": None, "tag_ids": None}
+_SHARED = ("vectors", "gazetteers", "clusters")  # Given to whichever part of the model takes them.
 
 
 @dataclass
@@ -24,13 +27,14 @@ class Data:
     language: str = "en"
     holdout: float = 0.1
     split_seed: int = 0
+    stand_in: str | None = None
 
     def files(self) -> dict[str, str]:
         return {split: path for split in SPLITS if (path := getattr(self, split))}
 
     def reading(self) -> dict[str, Any]:
         """The settings that a task reads files with."""
-        ours = (*SPLITS, "holdout", "split_seed")
+        ours = (*SPLITS, "holdout", "split_seed", "stand_in")
         return {key: value for key, value in asdict(self).items() if key not in ours}
 
 
@@ -58,6 +62,8 @@ class Config:
     threads: int | None = None
     run_dir: str | None = None
     vectors: str | None = None
+    gazetteers: str | list[str] | None = None
+    clusters: str | None = None
     expect: dict | None = None
 
 
@@ -93,24 +99,38 @@ class Experiment:
                 setattr(self.data, split, f"{named.PREFIX}sample/{split}.jsonl")
         elif not self.data.train:
             raise UserError("data.train is not set. Give a file, or a named set: data=conll2000.")
+        is_named = str(self.data.train).startswith(named.PREFIX)
+        if self.data.stand_in and is_named and not named.is_present(str(self.data.train)):
+            self.data.train = self.data.stand_in
+        self.note = None
+        if self.data.train == self.data.stand_in:
+            self.note = (
+                f"Trained on the stand-in {self.data.train}, not on the set's own training file, "
+                "so published figures do not compare."
+            )
         for split, path in self.data.files().items():
             setattr(self.data, split, named.pin(path))
 
-        self.vectors: list[str] = []
+        self.files = list(self.data.files().values())  # All that the run reads.
         # Without the folder, running the saved config again starts a new one.
-        self.config = self._pin_vectors(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
+        self.config = self._pin_files(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
         self.task, self.model, self.learner = (
-            Factory(self.config[key], key, shared={"vectors": self.config["vectors"]})
+            Factory(self.config[key], key, shared={name: self.config[name] for name in _SHARED})
             for key in ("task", "model", "learner")
         )
-        if top.vectors and "vectors" not in self.model.shared_used:
-            raise UserError("vectors is set, but no part of the model uses it. Set vectors=null.")
+        for name in _SHARED:
+            if self.config[name] and name not in self.model.shared_used:
+                raise UserError(
+                    f"{name} is set, but no part of the model uses it. Set {name}=null."
+                )
 
-    def _pin_vectors(self, node: dict[str, Any]) -> dict[str, Any]:
+    def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
         for key, value in node.items():
+            paths = value if isinstance(value, list) else [value]
             if isinstance(value, dict):
-                self._pin_vectors(value)
-            elif key == "vectors" and isinstance(value, str):
-                node[key] = named.pin(value, folder="glove")
-                self.vectors.append(node[key])
+                self._pin_files(value)
+            elif key in _FILE_KEYS and all(isinstance(path, str) for path in paths):
+                pinned = [named.pin(path, _FILE_KEYS[key]) for path in paths]
+                node[key] = pinned if isinstance(value, list) else pinned[0]
+                self.files += pinned
         return node

@@ -9,7 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from dnlp.errors import UserError, suggest
 
 TARGET = "_target_"
-_OWN = ("dnlp.models.", "dnlp.nn.", "dnlp.tasks.")
+_OWN = ("dnlp.models.", "dnlp.nn.", "dnlp.tasks.", "dnlp.features.")
 
 
 class SettingError(UserError):
@@ -34,7 +34,7 @@ class Factory:
             raise SettingError(f"{key} needs a {TARGET}. Choose one of its options in `dnlp list`.")
         self.key, self.name = key, spec[TARGET]
         self.target = _resolve(self.name, key, trust)
-        parameters = inspect.signature(self.target).parameters
+        parameters = _parameters(self.target)
         self.shared_used = {name for name in shared or () if name in parameters} - set(spec)
         self._replaced: dict[str, Any] = {}
 
@@ -52,7 +52,9 @@ class Factory:
         self.settings = convert(own, key) or {}
         check_settings(self.target, self.settings, f"{key}.")
 
-    def __call__(self, **given: Any) -> Any:
+    def __call__(self, *arguments: Any, **given: Any) -> Any:
+        if arguments:  # A function to apply, such as a feature, and not a part to build.
+            return self.target(*arguments, **self.settings, **given)
         try:
             inspect.signature(self.target).bind(**self.settings, **given)
         except TypeError as error:
@@ -96,9 +98,16 @@ def _resolve(name: str, key: str, trust: bool) -> Callable[..., Any]:
     return target
 
 
+def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(target).parameters
+    except ValueError:  # Some built-in functions have no signature.
+        return {}
+
+
 def check_settings(target: Callable[..., Any], settings: Mapping[str, Any], prefix: str) -> None:
     """Refuse a name that `target` does not take, or a value that its annotation rules out."""
-    parameters = inspect.signature(target).parameters
+    parameters = _parameters(target)
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     for name, value in settings.items():
         key = f"{prefix}{name}"

@@ -1,14 +1,14 @@
 """The self-contained `model/` folder, and a model as its users hold it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dnlp.data.files import write_text
 from dnlp.data.named import locate
-from dnlp.errors import UserError
+from dnlp.errors import UserError, require_positive
 from dnlp.models.base import Model
 from dnlp.run import storage
 from dnlp.run.factory import Factory
@@ -25,25 +25,51 @@ class TrainedModel:
     task: Task
     model: Model
 
-    def predict(self, inputs: Iterable[Any]) -> list[dict[str, Any]]:
-        """One record for each input, in order. An input is raw text or a list of tokens."""
-        if isinstance(inputs, str):
+    def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[dict[str, Any]]:
+        """One record for each input, in order.
+
+        Args:
+            inputs: each is raw text, a list of tokens, or a dict of `tokens` and other columns.
+            decoding: `n_best=5`, or `decode="posterior"`.
+        """
+        if isinstance(inputs, str | Mapping):
             raise UserError("predict takes a list of inputs. For one text, pass [text].")
         data = self.task.from_inputs(list(inputs))
-        return list(self.task.records(data, self.model.predict(data)))
+        return list(self.task.records(data, self._predict(data, **decoding)))
+
+    def _predict(self, data: Any, decode: str | None = None, n_best: int | None = None) -> Any:
+        given = {"decode": decode, "n_best": n_best}
+        return self.model.predict(data, **{key: x for key, x in given.items() if x is not None})
 
     def predict_file(
-        self, path: str | Path, output_format: str | None = None, **reading: Any
+        self,
+        path: str | Path,
+        output_format: str | None = None,
+        decode: str | None = None,
+        n_best: int | None = None,
+        **reading: Any,
     ) -> Iterator[str]:
         """The lines that `dnlp predict` prints. `reading` may set format, columns and encoding."""
+        if n_best and (output_format := output_format or "jsonl") != "jsonl":
+            raise UserError("Only --format jsonl has room for n-best lists.")
         data = self.task.read(_file(path), labelled=False, **reading)
-        return self.task.render(data, self.model.predict(data), output_format)
+        return self.task.render(data, self._predict(data, decode, n_best), output_format)
 
-    def evaluate(self, path: str | Path, **reading: Any) -> dict[str, Any]:
+    def evaluate(
+        self, path: str | Path, decode: str | None = None, **reading: Any
+    ) -> dict[str, Any]:
         """The metrics on a labelled file."""
         data = self.task.read(_file(path), **reading)
         self.task.check(data)
-        return score(self.task, data, self.model.predict(data))
+        return score(self.task, data, self._predict(data, decode))
+
+    def describe(self, top: int = 5) -> dict[str, Any]:
+        """The model's size, its `top` features for each label, and its transitions."""
+        require_positive(top=top)
+        arrays = storage.split(self.model.state_dict())[1].values()
+        report = self.model.describe(top) if hasattr(self.model, "describe") else {}
+        size = report.get("size", {}) | {"bytes of arrays": sum(x.nbytes for x in arrays)}
+        return {"model": type(self.model).__name__} | report | {"size": size}
 
 
 def _file(path: str | Path) -> str | Path:

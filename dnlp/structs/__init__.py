@@ -1,5 +1,19 @@
 """Distributions over structures."""
 
-from dnlp.structs.chain import LinearChain, NBest
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["LinearChain", "NBest"]
+if TYPE_CHECKING:
+    from dnlp.structs.chain import LinearChain
+    from dnlp.structs.distribution import NBest
+    from dnlp.structs.semi_markov import SemiMarkov
+
+__all__ = ["LinearChain", "NBest", "SemiMarkov"]
+_MODULES = {"LinearChain": "chain", "NBest": "distribution", "SemiMarkov": "semi_markov"}
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `dnlp.structs.lattice` can be imported without torch.
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dnlp.structs' has no attribute '{name}'")
+    return getattr(import_module(f"dnlp.structs.{_MODULES[name]}"), name)

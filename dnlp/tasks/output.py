@@ -1,20 +1,21 @@
 """A tagger's records as lines of output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.files import json_line
-from dnlp.data.readers import FORMATS, columns, conllu
+from dnlp.data.readers import columns, conllu
 from dnlp.errors import UserError, suggest
 
 Record = dict[str, Any]
+FORMATS = ("columns", "conllu", "jsonl", "text", "kaggle")
 
 
 def render(
     corpus: Corpus, records: Iterable[Record], format: str | None, conllu_column: int | None
 ) -> Iterator[str]:
-    format = format or corpus.format
+    format = format or ("columns" if corpus.format == "trees" else corpus.format)
     if format not in FORMATS:
         raise UserError(f"Unknown format '{format}'. {suggest(format, FORMATS)}")
     pairs = zip(corpus.examples, records, strict=True)
@@ -40,11 +41,10 @@ def render(
     )
 
 
-def _as_json(fields: Record, record: Record) -> str:
+def _as_json(fields: Mapping[str, Any], record: Record) -> str:
     # Labels that came with the input are kept beside the predicted ones.
     moved = {"tags": "gold", "spans": "gold_spans"}
-    fields = {moved.get(key, key): value for key, value in fields.items()}
-    return json_line(fields | record)
+    return json_line({moved.get(key, key): value for key, value in fields.items()} | record)
 
 
 def _inline(example: Example, record: Record) -> str:

@@ -1,21 +1,22 @@
 """Finding labelled spans, such as named entities or chunks."""
 
 import logging
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from dnlp.data import schemes
-from dnlp.data.arrays import Column
+from dnlp.data.arrays import Column, ranges
 from dnlp.data.corpus import Corpus
 from dnlp.data.schemes import Spans
 from dnlp.errors import UserError
-from dnlp.tasks import span_labels
+from dnlp.tasks import kaggle, span_labels
 from dnlp.tasks.base import Statistics, percent
-from dnlp.tasks.tagging import Tagging, Targets, TokenTagging
+from dnlp.tasks.predictions import Tagging
+from dnlp.tasks.tagging import Targets, TokenTagging
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class SpanTagging(TokenTagging):
         repair: read training tags that break the scheme as conlleval would, instead of stopping.
         strict: discard predicted spans that are ill-formed, instead of reading them as conlleval
             would. Only an unconstrained head predicts any.
+        types: the kinds of span to keep. Others are read as O.
     """
 
     metric, label_scheme = "f1", "BIOES"
@@ -42,17 +44,20 @@ class SpanTagging(TokenTagging):
         strict: bool = False,
         unknown_tag: str | None = "_",
         tag_separator: str | None = "|",
+        types: Sequence[str] | None = None,
     ) -> None:
         super().__init__(unknown_tag, tag_separator)
         self.given_scheme, self.repair, self.strict = scheme, repair, strict
         self.scheme: str = scheme or "IOB2"
+        self.types = types
+        self.longest = 1  # The most tokens in a span of the training data.
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"scheme": self.scheme}
+        return super().state_dict() | {"scheme": self.scheme, "longest": self.longest}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.scheme = state["scheme"]
+        self.scheme, self.longest = state["scheme"], state.get("longest", 1)
 
     def read(self, path: Any, labelled: bool = True, **settings: Any) -> Corpus:
         corpus = super().read(path, labelled, **settings)
@@ -66,7 +71,19 @@ class SpanTagging(TokenTagging):
                     f"{where}: {error}. Mend it or the choice of column; "
                     "for whole labels such as NOUN, use a tag/ recipe."
                 ) from error
-        return corpus
+        return self._with_only_types(corpus) if self.types and labelled else corpus
+
+    def _with_only_types(self, corpus: Corpus) -> Corpus:
+        def kept(tag: str) -> str:
+            options = (x if x[2:] in (self.types or ()) else "O" for x in self.alternatives(tag))
+            return (self.tag_separator or "").join(dict.fromkeys(options)) or tag
+
+        tags = Column(list(map(kept, corpus.tags.types)), corpus.tags.ids).strings()
+        bounds = pairwise(corpus.offsets.tolist())
+        examples = [
+            replace(x, tags=tags[a:b]) for x, (a, b) in zip(corpus.examples, bounds, strict=True)
+        ]
+        return replace(corpus, examples=examples)
 
     def is_tag(self, field: str) -> bool:
         return field == "O" or (field[0] in "BIESLU" and f"B{field[1:]}" in self.labels)
@@ -84,7 +101,9 @@ class SpanTagging(TokenTagging):
             for name in ([scheme] if scheme else schemes.SCHEMES)
         }
         scheme = min(breaches, key=lambda name: sum(len(pairs[x]) for x in breaches[name]))
-        found = sorted((token, *pair) for pair in breaches[scheme] for token in pairs[pair])
+        found = sorted(
+            (token, *pair) for pair in breaches[scheme] for token in pairs[pair].tolist()
+        )
         return scheme, [
             f"{corpus.where(token)}: in {scheme}, {tag} cannot follow {previous} "
             "(a sentence's edge counts as O)"
@@ -102,6 +121,8 @@ class SpanTagging(TokenTagging):
         if breaches:
             log.warning(f"{breaches[0]}. Repaired {len(breaches):,} such tag(s).")
         kinds = sorted({tag[2:] for tag in super()._find_labels(train) if tag != "O"})
+        if missing := [kind for kind in self.types or () if kind not in kinds]:
+            raise UserError(f"{train.source}: task.types has {missing[0]}, but no span here does.")
         if not kinds:
             raise UserError(f"{train.source}: no span is marked in the training sentences.")
         if self.unknown_tag in train.tags.types and "O" not in train.tags.types:
@@ -114,18 +135,33 @@ class SpanTagging(TokenTagging):
 
     def fit(self, train: Corpus, *args: Any, **settings: Any) -> None:
         super().fit(train, *args, **settings)
-        if self.uncertain(train).any():
-            span_labels.check_satisfiable(train, self.targets(train), self.labels)
+        spans = span_labels.complete(train, self.targets(train), self.labels)
+        self.longest = int((spans.last - spans.first).max(initial=0)) + 1
 
-    def targets(self, corpus: Corpus) -> Targets:
-        offsets = corpus.sentences.offsets
-        spans = schemes.find_spans(self._certain_tags(corpus), offsets)
-        ids = schemes.write_tags(spans, offsets, "BIOES").ids_in(self.labels)
+    def gold_spans(self, corpus: Corpus) -> Spans:
+        return schemes.find_spans(self._certain_tags(corpus), corpus.sentences.offsets)
+
+    def targets(self, corpus: Corpus, longest: int | None = None) -> Targets:
+        """The tokens of spans over `longest` are left unlabelled."""
+        tags = schemes.write_tags(self.gold_spans(corpus), corpus.sentences.offsets, "BIOES")
+        ids = tags.ids_in(self.labels)
         sets = [frozenset([label]) for label in self.labels]
         for token, allowed in self._open_choices(corpus):
             ids[token] = len(sets)
             sets.append(allowed or frozenset(self.labels))
-        return Targets.from_sets(sets, ids, self.labels)
+        targets = Targets.from_sets(sets, ids, self.labels)
+        if longest is None or longest >= self.longest:
+            return targets
+        spans = span_labels.complete(corpus, targets, self.labels)
+        lengths = spans.last - spans.first + 1
+        if (long := lengths > longest).any():
+            log.warning(
+                f"{corpus.where(int(spans.first[long][0]))}: {long.sum():,} span(s) from here on "
+                f"are over max_length={longest}. Training leaves them unlabelled, and scoring "
+                "counts such spans as misses."
+            )
+        ids[ranges(spans.first[long], lengths[long])] = len(sets)
+        return Targets.from_sets([*sets, frozenset(self.labels)], ids, self.labels)
 
     def _open_choices(self, corpus: Corpus, scheme: str | None = None) -> Iterator[Any]:
         return span_labels.open_choices(
@@ -152,7 +188,7 @@ class SpanTagging(TokenTagging):
         return schemes.write_tags(spans, corpus.offsets, self.scheme)
 
     def _gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
-        spans = schemes.find_spans(self._certain_tags(corpus), corpus.sentences.offsets)
+        spans = self.gold_spans(corpus)
         unscored = self.uncertain(corpus)
         if unscored.any():  # A known tag may still not say where its span starts or ends.
             for token, allowed in self._open_choices(corpus, self._breaches(corpus, None)[0]):
@@ -163,7 +199,9 @@ class SpanTagging(TokenTagging):
         tags, unscored = self._gold_tags(corpus)
         gold = schemes.find_spans(tags, corpus.offsets).clear_of(unscored)
         found = self._predicted_spans(corpus, tagging).clear_of(unscored)
-        kinds = sorted({spans.labels.types[i] for spans in (gold, found) for i in spans.labels.ids})
+        kinds = sorted(
+            {spans.labels.types[i] for spans in (gold, found) for i in np.unique(spans.labels.ids)}
+        )
         statistics = super().statistics(corpus, tagging)
         width = len(unscored)
         for kind in kinds:
@@ -200,11 +238,14 @@ class SpanTagging(TokenTagging):
     def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
         return {}  # The marginals are of BIOES tags, which users never see. Spans carry theirs.
 
+    def _kaggle(self, corpus: Corpus, tagging: Tagging) -> Iterator[str]:
+        return kaggle.span_rows(corpus, self._predicted_spans(corpus, tagging))
+
     def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
         spans = self._predicted_spans(corpus, tagging)
         columns = spans.first.tolist(), spans.last.tolist(), spans.labels.strings()
-        found = list(zip(*columns, strict=True))
-        marginals, links = tagging.marginals.tolist(), tagging.links.tolist()
+        found = list(zip(*columns, tagging.of_spans(spans.first, spans.last), strict=True))
+        name = "probability" if tagging.probabilistic else "score"
         owned = pairwise(np.searchsorted(spans.first, corpus.offsets).tolist())
         records, bases = super().records(corpus, tagging), corpus.offsets.tolist()
         for record, example, base, (low, high) in zip(
@@ -212,10 +253,10 @@ class SpanTagging(TokenTagging):
         ):
             text, starts = example.located() if low < high else ("", [])
             record["spans"] = []
-            for first, last, label in found[low:high]:
+            for first, last, label, confidence in found[low:high]:
                 start = starts[first - base]
                 end = starts[last - base] + len(example.tokens[last - base])
-                probability = round(math.prod(links[first:last], start=marginals[last]), 6)
                 span = {"label": label, "text": text[start:end], "start": start, "end": end}
-                record["spans"].append(span | {"probability": probability})
+                span[name] = confidence
+                record["spans"].append(span)
             yield record

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,25 +13,15 @@ from dnlp.data import readers
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.files import read_lines
+from dnlp.data.named import locate
 from dnlp.data.readers import Columns, Settings
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.errors import UserError
-from dnlp.tasks import output
+from dnlp.tasks import kaggle, output
 from dnlp.tasks.base import Statistics, percent
+from dnlp.tasks.predictions import Tagging, n_best_lists
 
 log = logging.getLogger(__name__)
-
-
-class Tagging(NamedTuple):
-    """A model's predictions, with an entry for each token of a corpus."""
-
-    ids: np.ndarray  # Into the task's `labels`.
-    marginals: np.ndarray  # P(this tag).
-    links: np.ndarray  # P(this tag | the next tag).
-
-    @classmethod
-    def empty(cls, tokens: int) -> "Tagging":
-        return cls(np.empty(tokens, np.int64), np.empty(tokens), np.empty(tokens))
 
 
 @dataclass(frozen=True)
@@ -47,10 +37,15 @@ class Targets:
         renumbered = np.array([rows.setdefault(allowed, len(rows)) for allowed in sets], np.int64)
         return cls(renumbered[ids], np.array([[x in allowed for x in labels] for allowed in rows]))
 
-    def __getitem__(self, tokens: np.ndarray) -> np.ndarray:
+    def __getitem__(self, tokens: np.ndarray | slice) -> np.ndarray:
         """The tokens' labels if all are certain, and otherwise a mask with one more axis."""
         ids = self.ids[tokens]
         return ids if ids.max() < self.sets.shape[1] else self.sets[ids]
+
+
+def _is_tokens(item: Any) -> bool:
+    is_list = isinstance(item, Sequence | np.ndarray) and not isinstance(item, str)
+    return is_list and all(map(isinstance, item, repeat(str)))
 
 
 class TokenTagging:
@@ -59,13 +54,21 @@ class TokenTagging:
     Args:
         unknown_tag: marks a token that has no label.
         tag_separator: parts the alternatives of a token that has one of several labels.
+        tag_ids: a file that numbers the tags, for the format `kaggle`.
     """
 
     metric, higher_is_better = "accuracy", True
     label_scheme: str | None = None  # The scheme that `labels` keep to.
 
-    def __init__(self, unknown_tag: str | None = "_", tag_separator: str | None = None) -> None:
+    def __init__(
+        self,
+        unknown_tag: str | None = "_",
+        tag_separator: str | None = None,
+        tag_ids: str | None = None,
+    ) -> None:
         self.unknown_tag, self.tag_separator = unknown_tag, tag_separator
+        self.tag_ids = kaggle.read_tag_ids(locate(tag_ids)) if tag_ids else None
+        self.saved_settings = {"tag_ids": None} if tag_ids else {}
         self.labels: list[str] = []
         self.words: dict[str, int] = {}
         self.layout: dict[str, Any] = {"format": None, "columns": None}  # Of the training file.
@@ -73,11 +76,12 @@ class TokenTagging:
 
     def state_dict(self) -> dict[str, Any]:
         state = {"labels": self.labels, "words": self.words, "layout": self.layout}
-        return state | {"language": self.tokenizer.language}
+        return state | {"language": self.tokenizer.language, "tag_ids": self.tag_ids}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.labels, self.words, self.layout = state["labels"], state["words"], state["layout"]
         self.tokenizer = Tokenizer(state["language"], self.words)
+        self.tag_ids = state.get("tag_ids")
 
     def read(
         self,
@@ -108,18 +112,19 @@ class TokenTagging:
                 "Name this file's columns, as in --columns word,tag."
             )
 
-    def from_inputs(self, inputs: Sequence[str | Sequence[str]]) -> Corpus:
+    def from_inputs(self, inputs: Sequence[Any]) -> Corpus:
         examples = []
-        for item in inputs:
-            if isinstance(item, str):
+        for given in inputs:
+            fields = given if isinstance(given, Mapping) else None
+            item = fields.get("tokens", given) if fields else given
+            if isinstance(item, str) and not fields:
                 examples.append(self.tokenizer(item))
-            elif isinstance(item, Sequence | np.ndarray) and all(
-                map(isinstance, item, repeat(str))
-            ):
-                examples.append(Example(list(item)))
+            elif _is_tokens(item):
+                examples.append(Example(list(item), extra=fields))
             else:
                 raise UserError(
-                    f"Input {len(examples)} is not a text or a list of tokens: {item!r}"
+                    f"Input {len(examples)} is not a text, a list of tokens or a dict with "
+                    f"'tokens': {given!r}"
                 )
         return Corpus(examples)
 
@@ -139,11 +144,15 @@ class TokenTagging:
 
     def fit(self, train: Corpus, columns: Columns = None, language: str = "en", **_: Any) -> None:
         self.words = train.words.counts()
-        self.layout = {"format": train.format, "columns": columns}
+        # Trees have no columns, so beside them `columns` describes the column files.
+        format = "columns" if train.format == "trees" else train.format
+        self.layout = {"format": format, "columns": columns}
         self.tokenizer = Tokenizer(language, self.words)
         self.labels = self._find_labels(train)
         if not self.labels:
             raise UserError(f"{train.source}: every tag is '{self.unknown_tag}', meaning unknown.")
+        if self.tag_ids and (unnumbered := [x for x in self.labels if x not in self.tag_ids]):
+            raise UserError(f"task.tag_ids has no number for {unnumbered[0]}. Add it, or use null.")
         tokens, uncertain = len(train.words.ids), self.uncertain(train).sum()
         log.info(
             f"Training on {len(train.sentences):,} sentences, {tokens:,} tokens and "
@@ -208,15 +217,31 @@ class TokenTagging:
     def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
         tags = self.predicted_tags(corpus, tagging).strings()
         bounds = corpus.offsets.tolist()
+        n_best = self._n_best(corpus, tagging)
         for example, start, stop in zip(corpus.examples, bounds, bounds[1:], strict=False):
             record: dict[str, Any] = {"tokens": example.tokens, "tags": tags[start:stop]}
             record |= self._confidence(tagging, start, stop)
+            if n_best:
+                record["n_best"] = next(n_best)
             yield record if example.tags is None else record | {"gold": example.tags}
 
     def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
-        return {"probabilities": tagging.marginals[start:stop].round(6).tolist()}
+        name = "probabilities" if tagging.probabilistic else "scores"
+        return {name: tagging.marginals[start:stop].round(6).tolist()}
+
+    def _n_best(self, corpus: Corpus, tagging: Tagging) -> Iterator[list[dict[str, Any]]] | None:
+        if not tagging.ranked:
+            return None
+        ranks = (tagging._replace(ids=ids) for ids in tagging.ranked.ids.T)
+        tags = [self.predicted_tags(corpus, rank).strings() for rank in ranks]
+        return n_best_lists(corpus, tagging.ranked, tags, tagging.probabilistic)
+
+    def _kaggle(self, corpus: Corpus, tagging: Tagging) -> Iterator[str]:
+        return kaggle.token_rows(corpus, self.predicted_tags(corpus, tagging), self.tag_ids)
 
     def render(self, corpus: Corpus, tagging: Tagging, format: str | None) -> Iterator[str]:
+        if format == "kaggle":
+            return self._kaggle(corpus, tagging)
         column = None
         if self.layout["format"] == "conllu":
             column = readers.conllu.position(Settings(self.layout["columns"]).places(1, 3)["tag"])

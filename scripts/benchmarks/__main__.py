@@ -6,7 +6,7 @@ import torch
 
 from dnlp import UserError
 
-NAMES = ["crf", "tagger"]
+NAMES = ["crf", "semi_markov", "crfsuite", "scaling", "tagger"]
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {NAMES}; default: all")

@@ -6,8 +6,6 @@ sizes. Prediction goes from lists of strings to tags; only dnlp also gives span 
 """
 
 import itertools
-import subprocess
-import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -20,20 +18,18 @@ import numpy as np
 import torch
 
 from benchmarks.peer_taggers import Flair, Plain
-from benchmarks.timing import median_seconds, report, seconds
+from benchmarks.quality import span_f1
+from benchmarks.timing import median_seconds, report, report_command, seconds
 from dnlp import config
 from dnlp.data import batching, named
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus
-from dnlp.data.schemes import find_spans, write_tags
 from dnlp.data.vocabulary import Vocabulary
 from dnlp.nn import WordEmbedder
 from dnlp.run.environment import limit_threads
 from dnlp.run.experiment import Experiment
 from dnlp.run.saved import TrainedModel
-from dnlp.tasks.base import score
 from dnlp.tasks.spans import SpanTagging
-from dnlp.tasks.tagging import Tagging
 
 EPOCHS = 2
 TURN = 40  # Systems take turns of this many steps, so that a busy machine slows both alike.
@@ -81,7 +77,7 @@ def run(args: Namespace) -> None:
             for done in range(0, steps, TURN):
                 training += [system.turn(min(TURN, steps - done)) for system in systems]
         predictors = [system.predictor() for system in systems]
-        f1 = [dev_f1(task, dev, predict()) for predict in predictors]
+        f1 = [span_f1(task, dev, predict()) for predict in predictors]
         prediction = median_seconds(predictors, rounds=2, calls=4)
 
         quality = f"dev F1 after {EPOCHS} epochs: {f1[0]:.1f} and {f1[1]:.1f}"
@@ -97,16 +93,7 @@ def run(args: Namespace) -> None:
             ["train", "ner/lstm_crf", *overrides, f"run_dir={folder}"],
             ["predict", folder, dev.source, "--device", args.device],
         ):
-            command = [sys.executable, "-m", "dnlp", *words]
-            whole = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-            print(f"the whole `dnlp {words[0]}` command: {whole:.1f} s")
-
-
-def dev_f1(task: SpanTagging, dev: Corpus, predicted: list[list[str]]) -> float:
-    offsets = dev.offsets
-    spans = find_spans(Column.from_strings(itertools.chain(*predicted)), offsets)
-    ids = write_tags(spans, offsets, "BIOES").ids_in(task.labels).clip(0)
-    return score(task, dev, Tagging.empty(len(ids))._replace(ids=ids))["f1"]
+            report_command(*words)
 
 
 def dnlp_system(experiment: Experiment, task: SpanTagging, train: Corpus, dev: Corpus) -> System:

@@ -1,15 +1,15 @@
 """Clocks and the report line."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
-
-import torch
 
 
 def seconds(work: Callable[[], object]) -> float:
     def now() -> float:
-        if torch.cuda.is_initialized():
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             torch.cuda.synchronize()
         return time.perf_counter()
 
@@ -29,6 +29,12 @@ def median_seconds(
         for work, taken in zip(works, times, strict=True):
             taken += [seconds(work) for _ in range(calls)]
     return list(map(statistics.median, times))
+
+
+def report_command(*words: object) -> None:
+    command = [sys.executable, "-m", "dnlp", *map(str, words)]
+    whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    print(f"the whole `dnlp {words[0]}` command: {whole:.1f} s", flush=True)
 
 
 def report(work: str, peer: str, ours: str, theirs: str, ratio: float, quality: str) -> None:

@@ -3,8 +3,11 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from operator import itemgetter
+
+import numpy as np
 
 from dnlp.data.corpus import Example
 from dnlp.data.readers.settings import Settings
@@ -19,34 +22,37 @@ _TAG_HEADINGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags",
 _fields = re.compile(r"[^ \t]+").findall
 _QUOTED = re.compile(r'"([^"]|"")+"').fullmatch
 
-Rows = dict[int, list[str]]  # Fields, by line number.
+Row = tuple[str, ...]
+Rows = dict[int, Row]  # Fields, by line number.
 
 
 def split_rows(lines: Sequence[str]) -> Rows:
     """Split token lines at spaces and tabs, or at tabs alone if only that lines the columns up."""
-    rows = {
-        number: _fields(line)
-        for number, line in enumerate(lines, 1)
-        if line.strip() and not line.lstrip(' \t"').startswith(DOCUMENT)
-    }
-    if len(set(map(len, rows.values()))) > 1 and any("\t" in lines[n - 1] for n in rows):
-        cells = {n: [c.strip(" ") for c in lines[n - 1].rstrip(" \t").split("\t")] for n in rows}
+    # Most lines of a corpus repeat. Each is split once, and its copies share the strings.
+    distinct = [x for x in set(lines) if x.strip() and not x.lstrip(' \t"').startswith(DOCUMENT)]
+
+    def numbered(split: Callable[[str], Iterable[str]]) -> Rows:
+        rows = {line: tuple(split(line)) for line in distinct}
+        rows |= {line: _unquoted(rows[line]) for line in rows if '"' in line and "\t" in line}
+        return {n: row for n, row in enumerate(map(rows.get, lines), 1) if row is not None}
+
+    rows = numbered(_fields)
+    if len(set(map(len, rows.values()))) > 1 and any("\t" in line for line in distinct):
+        cells = numbered(lambda line: (x.strip(" ") for x in line.rstrip(" \t").split("\t")))
         if usual_width(cells)[1] >= usual_width(rows)[1] and usual_width(cells)[0] > 1:
             rows = cells
-    return rows | {
-        n: _unquoted(rows[n]) for n in rows if '"' in lines[n - 1] and "\t" in lines[n - 1]
-    }
+    return rows
 
 
-def _unquoted(row: list[str]) -> list[str]:
+def _unquoted(row: Row) -> Row:
     """Undo a spreadsheet's quoting: of every cell, or of those that hold a quote or a comma."""
     every = all(map(_QUOTED, row))
-    return [
+    return tuple(
         cell[1:-1].replace('""', '"')
         if _QUOTED(cell) and (every or '"' in cell[1:-1] or "," in cell)
         else cell
         for cell in row
-    ]
+    )
 
 
 def usual_width(rows: Rows) -> tuple[int, int]:
@@ -78,22 +84,25 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
             "in data.columns=[id,word,tag] when training, or else --columns id,word,tag."
         )
 
+    numbers = np.fromiter(rows, np.int64, len(rows))
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1) > 1)  # Consecutive lines make a sentence.
+    columns = {name: list(map(itemgetter(place), rows.values())) for name, place in places.items()}
     examples: list[Example] = []
     document = previous = 0
-    for _, run in groupby(enumerate(rows), key=lambda pair: pair[1] - pair[0]):
-        numbers = [number for _, number in run]  # Consecutive lines make a sentence.
-        document += bool(examples) and any(DOCUMENT in x for x in lines[previous : numbers[0] - 1])
-        previous = numbers[-1]
-        cells = {name: [rows[n][place] for n in numbers] for name, place in places.items()}
+    bounds = pairwise([*starts.tolist(), len(rows)])
+    for (start, stop), line in zip(bounds, numbers[starts].tolist(), strict=True):
+        document += bool(examples) and DOCUMENT in "".join(lines[previous : line - 1])
+        previous = line + stop - start - 1
+        cells = {name: column[start:stop] for name, column in columns.items()}
         words, tags = cells.pop("word"), cells.pop("tag", None)
-        examples.append(Example(words, tags, numbers, document, extra=cells))
+        examples.append(Example(words, tags, range(line, previous + 1), document, extra=cells))
     if len(rows) > 200 and len(examples) in (1, len(rows)):
         shape = "one sentence" if len(examples) == 1 else "a sentence each"
         log.warning(f"{source}: its {len(rows):,} tokens are {shape}. Blank lines part sentences.")
     return examples
 
 
-def _header(row: list[str]) -> tuple[int, int] | None:
+def _header(row: Row) -> tuple[int, int] | None:
     """The columns of the word and the tag, if this row is a heading for each."""
     words = [i for i, cell in enumerate(row) if cell.lower() in _WORD_HEADINGS]
     tags = [i for i, cell in enumerate(row) if cell.lower() in _TAG_HEADINGS]
@@ -113,6 +122,11 @@ def _positions(
         raise UserError(f"{where}: found {width} columns, but {len(named)} are named. {mend}")
     positions = {}
     for name, place in settings.places(*usual).items():
+        if named and len(named) != width and name != "word":
+            # Input to be tagged may stop before the tags. Otherwise only its words are known.
+            before_tag = named[: named.index("tag")] if "tag" in named else named
+            if width != len(before_tag) or name not in before_tag:
+                continue
         if not isinstance(place, int) or not -width <= place < width:
             raise UserError(
                 f"{where}: there is no column {place!r} for the {name}; "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from dnlp.data.corpus import Example
 from dnlp.data.readers.settings import Settings
@@ -21,6 +22,24 @@ def position(place: int | str) -> int:
 
 def _fields(line: str) -> list[str]:
     return [field.strip(" ") for field in line.strip(" \t").split("\t")]
+
+
+@dataclass(frozen=True)
+class _Others(Mapping[str, list[str]]):
+    """A sentence's columns other than its tags, cut from the lines only if a feature needs one."""
+
+    lines: list[str]
+    numbers: list[int]
+    places: dict[str, int]
+
+    def __getitem__(self, name: str) -> list[str]:
+        return [_fields(self.lines[number - 1])[self.places[name]] for number in self.numbers]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.places)
+
+    def __len__(self) -> int:
+        return len(self.places)
 
 
 def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
@@ -44,10 +63,15 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
             sentences[-1][1][number], ended = fields, False
 
     examples = []
+    others = {name: place for place, name in enumerate(FIELDS)} | places
+    others = {name: place for name, place in others.items() if place != places.get("tag")}
     for document, rows in sentences:
-        cells = {name: [row[place] for row in rows.values()] for name, place in places.items()}
-        words, tags = cells.pop("word"), cells.pop("tag", None)
-        examples.append(Example(words, tags, list(rows), document, extra=cells))
+        words = [row[places["word"]] for row in rows.values()]
+        tags = [row[places["tag"]] for row in rows.values()] if "tag" in places else None
+        numbers = list(rows)
+        examples.append(
+            Example(words, tags, numbers, document, extra=_Others(lines, numbers, others))
+        )
     return examples
 
 

@@ -11,7 +11,12 @@ from dnlp.errors import UserError
 log = logging.getLogger(__name__)
 
 _BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_BY_SUFFIX |= {".mrg": "trees", ".trees": "trees"}
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".tsv")
+
+
+def format_by_name(path: str | Path) -> str | None:
+    return "columns" if suffix(path) in _COLUMN_SUFFIXES else _BY_SUFFIX.get(suffix(path))
 
 
 def guess_format(
@@ -29,7 +34,7 @@ def guess_format(
         return "columns"
     elif not (rows := columns.split_rows(head)):
         return "text"
-    elif _has_tag_column(rows, is_tag):
+    elif _has_tag_column(rows, is_tag) or _is_numbered(rows):
         format = "columns"
     elif _may_be_columns(rows, is_tag):
         raise UserError(
@@ -51,6 +56,13 @@ def _has_tag_column(rows: columns.Rows, is_tag: Callable[[str], bool]) -> bool:
         sum(map(is_tag, cells)) > 0.8 * len(rows) and any(map(str.isalpha, "".join(cells)))
         for cells in list(zip(*rows.values(), strict=True))[1:]
     )
+
+
+def _is_numbered(rows: columns.Rows) -> bool:
+    """As in CS287's files: a running number, a position and a word, and perhaps a tag."""
+    widths = set(map(len, rows.values()))
+    numbers = all(row[0].isdigit() and row[1].isdigit() for row in rows.values() if len(row) > 1)
+    return len(rows) >= 3 and widths in ({3}, {4}) and numbers
 
 
 def _may_be_columns(rows: columns.Rows, is_tag: Callable[[str], bool]) -> bool:

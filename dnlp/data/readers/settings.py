@@ -1,8 +1,9 @@
 """What every reader is told."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from dnlp.data.corpus import Example
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.errors import UserError, suggest
 
@@ -14,7 +15,7 @@ Columns = Sequence[str] | Mapping[str, int | str] | None
 class Settings:
     columns: Columns = None
     labelled: bool = True  # False for input that is yet to be tagged.
-    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    tokenizer: Callable[[str], Example] = field(default_factory=Tokenizer)
 
     def names(self) -> list[str]:
         """The columns in order, if that is how they are given."""
@@ -34,4 +35,4 @@ class Settings:
             if names.count("word") != 1 or (names.count("tag") != 1 and self.labelled):
                 raise UserError(f"data.columns={self.columns} must name one 'word' and one 'tag'.")
             places = {name: position for position, name in enumerate(names) if name != "_"}
-        return places if self.labelled else {"word": places["word"]}
+        return {name: x for name, x in places.items() if self.labelled or name != "tag"}

@@ -1,4 +1,7 @@
-"""Serial Numba kernels, compiled on first use and cached on disk."""
+"""Serial Numba kernels, compiled on first use and cached on disk.
+
+The cache misses edits to a helper in another file: touch the kernels that call it.
+"""
 
 import contextlib
 from collections.abc import Callable

@@ -1,6 +1,6 @@
-"""Forward-backward on a linear chain (Rabiner, 1989).
+"""Forward-backward and Viterbi on a linear chain (Rabiner, 1989).
 
-All chain kernels take the same arrays:
+Both take the same arrays:
 
     emissions:   (N, C) scores, a row for each token.
     transitions: (C + 1, C + 1) scores as [from, to]. State C is the sentence boundary, so its row
@@ -16,6 +16,7 @@ import math
 import numpy as np
 
 from dnlp.kernels.cpu import kernel
+from dnlp.kernels.cpu.paths import add_path, as_segments, backtrace, path_loss
 from dnlp.kernels.cpu.simd import (
     WIDTH,
     exp,
@@ -51,7 +52,8 @@ def forward_backward(
         exact: stay in log space, so that even tiny marginals have small relative error.
         values: (B,) receives log Z.
         marginals: (N, C) receives the gradient by the emissions.
-        counts: (B, C + 1, C + 1) zeros, or empty. Receives the gradient by the transitions.
+        counts: (B, C + 1, C + 1) zeros, or empty. Receives the gradient by the transitions;
+            if it has one matrix, summed over the sentences.
         log_alpha: (N, C), or empty. Receives the forward messages, each up to a constant.
     """
     size = emissions.shape[1]
@@ -65,7 +67,7 @@ def forward_backward(
 
     for b in range(len(starts)):
         rows = slice(starts[b], starts[b] + lengths[b])
-        pairs = counts[b] if len(counts) else no_counts
+        pairs = counts[b % len(counts)] if len(counts) else no_counts
         out = (marginals[rows], pairs, log_alpha[rows])
         if lengths[b] == 0:
             values[b] = 0
@@ -74,36 +76,60 @@ def forward_backward(
         if np.isnan(log_z):
             log_z = _log_space(emissions[rows], transitions, *out)
         if len(tags):
-            score = _subtract_path(emissions[rows], transitions, tags[rows], out[0], pairs)
-            log_z = np.inf if score == -np.inf else log_z - score
-            log_z = 0.0 if log_z < 0 else log_z  # Rounding must not make a loss negative.
+            if tags[rows].min() < 0:
+                raise ValueError("a real token's tag is not between 0 and the number of tags - 1")
+            scores, gradient = as_segments(emissions[rows]), as_segments(out[0])
+            score = add_path(scores, transitions, tags[rows], -1.0, gradient, pairs)
+            log_z = path_loss(log_z, score)
         values[b] = log_z
 
 
 @kernel
-def _subtract_path(
+def viterbi(
     emissions: np.ndarray,
     transitions: np.ndarray,
-    tags: np.ndarray,
-    marginals: np.ndarray,
-    counts: np.ndarray,
-) -> float:
-    """Return the score of a path, and take its features off the expected ones."""
-    length, boundary = emissions.shape
-    score, previous = 0.0, boundary
-    for t in range(length + 1):
-        tag = boundary
-        if t < length:
-            tag = tags[t]
-            if not 0 <= tag < boundary:
-                raise ValueError("a real token's tag is not between 0 and the number of tags - 1")
-            score += emissions[t, tag]
-            marginals[t, tag] -= 1
-        score += transitions[previous, tag]
-        if len(counts):
-            counts[previous, tag] -= 1
-        previous = tag
-    return score
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    paths: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Find each sentence's best path.
+
+    Args:
+        paths: (N,) receives the tags, or -1 throughout a sentence that has no legal path. Ties go
+            as `dnlp.kernels.cpu.paths` says.
+        best: (N, C) receives the score of the best prefix that ends in each tag, less the row's
+            maximum so that float32 stays precise in long sentences.
+    """
+    size = emissions.shape[1]
+    never = splat(emissions.dtype.type(-np.inf))
+    steps, row = padded_zeros(size + 1, size, emissions), padded_zeros(1, size, emissions)
+    for i in range(size + 1):
+        for j in range(steps.shape[1]):
+            steps[i, j] = transitions[i, j] if j < size else -np.inf
+
+    for b in range(len(starts)):
+        first, stop = starts[b], starts[b] + lengths[b]
+        for t in range(first, stop):
+            for j in range(size):
+                row[0, j] = emissions[t, j]
+            tops = never
+            for j in range(0, steps.shape[1], WIDTH):
+                if t == first:
+                    incoming = load(steps, size, j)
+                else:
+                    incoming = never
+                    for i in range(size):
+                        incoming = maximum(incoming, splat(best[t - 1, i]) + load(steps, i, j))
+                scores = incoming + load(row, 0, j)
+                store(row, 0, j, scores)
+                tops = maximum(tops, scores)
+            top = max(largest(tops), np.finfo(emissions.dtype).min)
+            for j in range(size):
+                best[t, j] = row[0, j] - top
+            for j in range(size, steps.shape[1]):
+                row[0, j] = 0
+        backtrace(as_segments(best[first:stop]), transitions, paths[first:stop])
 
 
 @kernel
@@ -161,8 +187,8 @@ def _log_space(
 def _count_boundaries(marginals: np.ndarray, counts: np.ndarray) -> None:
     size = len(counts) - 1
     for j in range(size):
-        counts[size, j] = marginals[0, j]
-        counts[j, size] = marginals[-1, j]
+        counts[size, j] += marginals[0, j]
+        counts[j, size] += marginals[-1, j]
 
 
 @kernel
@@ -273,6 +299,6 @@ def _scaled(
         for j in range(0, width, WIDTH):
             store(beta, 0, j, mix(alpha[: length - 1, i], ahead, j) * load(forward, i, j))
         for j in range(size):
-            counts[i, j] = beta[0, j]
+            counts[i, j] += beta[0, j]
     _count_boundaries(marginals, counts)
     return log_z

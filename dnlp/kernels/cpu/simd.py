@@ -2,8 +2,6 @@
 
 The compiler does not vectorise loops as short as a tag set, nor `exp`. With these few operations
 a kernel does so itself, and LLVM maps them to whatever vector unit the processor has.
-
-Numba's cache does not notice edits to this file: touch the kernels that use it.
 """
 
 import math

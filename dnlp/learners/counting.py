@@ -1,0 +1,45 @@
+"""Estimation by counting."""
+
+from collections.abc import Generator
+from typing import Any
+
+from dnlp.errors import UserError
+from dnlp.learners.base import Progress
+
+
+class Counting:
+    """Trains a lattice tagger that has `estimate(data, counts)`, in one pass over the labels.
+
+    Args:
+        em_steps: with partial labels, further passes in which the model so far shares out the
+            count of each open token between the tags that it may have (Dempster et al., 1977).
+    """
+
+    name, needs = "counting", "estimate"
+    epochs, patience, needs_dev = 1, None, False
+
+    def __init__(self, em_steps: int = 3) -> None:
+        if em_steps < 0:
+            raise UserError("em_steps cannot be negative")
+        self.em_steps, self._done = em_steps, False
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"done": self._done}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._done = state["done"]
+
+    def fit(self, model: Any, corpus: Any) -> Generator[Progress, None, None]:
+        if self._done:
+            return
+        data = model.encode(corpus)
+
+        def lattices() -> Generator[Any, None, None]:
+            for block in data.blocks:
+                yield model.lattice(data.inputs, block), data.gold[block[0] : block[-1]]
+
+        model.estimate(data, (lattice.evidence(gold) for lattice, gold in lattices()))
+        for _ in range(self.em_steps if data.gold.ndim > 1 else 0):
+            model.estimate(data, (lattice.agreeing(gold)[1:] for lattice, gold in lattices()))
+        self._done = True
+        yield Progress(data.tokens)

@@ -1,0 +1,184 @@
+"""The linear chain over sparse features: a CRF or a perceptron, depending on its learner."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from dnlp.data.arrays import Ragged
+from dnlp.data.corpus import Corpus
+from dnlp.errors import require_positive
+from dnlp.features.extractor import Features, Templates
+from dnlp.kernels.cpu.linear import mark_pairs
+from dnlp.models import description
+from dnlp.models.lattice_tagger import Encoded, LatticeTagger
+from dnlp.models.sparse import Pairs, SparseLayout, count_uses, lay_out
+from dnlp.structs.lattice import Lattice
+from dnlp.tasks.spans import SpanTagging
+from dnlp.tasks.tagging import TokenTagging
+
+log = logging.getLogger(__name__)
+
+FeatureSource = Callable[[], Features] | Templates
+
+
+class FeatureTagger(LatticeTagger):
+    """A path scores the weights of its tags' features, and of its transitions.
+
+    Args:
+        features: templates, or what builds their `Features`.
+        pairs: which pairs of a feature and a label have a weight. `seen` is those in the training
+            data, as in CRFsuite. `frequent` adds all the pairs of frequent features, and all
+            transitions, so that they can also count against a label. `all` takes the most memory.
+        min_count: features that fire less often have no weights.
+        transitions: without them, this is logistic regression on each token.
+    """
+
+    scores_spans = False
+    layout: SparseLayout
+    weights: np.ndarray
+    free: np.ndarray  # While training: true on the weights that can be learned.
+
+    def __init__(
+        self,
+        task: TokenTagging,
+        features: FeatureSource,
+        pairs: Pairs = "frequent",
+        min_count: int = 1,
+        transitions: bool = True,
+        constrained: bool = True,
+        device: str = "auto",
+    ) -> None:
+        super().__init__(task, constrained, device)
+        require_positive(min_count=min_count)
+        self.features = features() if callable(features) else Features(features)
+        self.pairs, self.min_count, self.has_transitions = pairs, min_count, transitions
+
+    def check(self, splits: Mapping[str, Corpus]) -> None:
+        self.features.check(self.scores_spans)
+        for corpus in splits.values():
+            for name in self.features.columns:
+                corpus.column(name)
+        if self.features.gazetteers.titles and isinstance(self.task, SpanTagging):
+            spans = {name: (x, self.task.gold_spans(x)) for name, x in splits.items()}
+            self.features.gazetteers.warn_of_leaks(spans)
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        self.features.check(self.scores_spans)
+        self.forget_inputs()
+        data = self._find_features(corpus)
+        size = len(self.labels)
+        seen = np.zeros((len(self.features), -(-size // 8)), np.uint8)
+        steps = np.zeros(self.barriers.shape)
+        for block in data.blocks:
+            possible, transitions = self._evidence(data, block)
+            rows = self._rows(data.inputs, block)
+            mark_pairs(rows.values, rows.offsets, np.packbits(possible > 0, axis=1), seen)
+            steps += transitions
+        self.layout, self.free = lay_out(
+            self.features, data.inputs, seen, size, self.pairs, self.min_count
+        )
+        learned = (self.barriers == 0) & ((steps > 0) | (self.pairs != "seen"))
+        self.layout.transitions(self.free)[:] = learned & self.has_transitions
+        self.weights = self.layout.zeros()
+        log.info(
+            f"{len(self.features.conjunctions)} templates find {len(self.features):,} features, "
+            f"which have {self.free.sum():,} weights."
+        )
+        return data
+
+    def _find_features(self, corpus: Corpus) -> Encoded:
+        gold = self.task.targets(corpus)[:]
+        return Encoded(self.features.fit(corpus), corpus.sentences.offsets, gold)
+
+    def _evidence(self, data: Encoded, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How often each row of features has each label, and how often each transition occurs."""
+        shape = self._score_shape(block[-1] - block[0])
+        blank = Lattice.of(np.zeros(shape, np.float32), self.barriers, block)
+        labelled, transitions = blank.evidence(data.gold[block[0] : block[-1]])
+        return self._by_row(labelled), transitions
+
+    def uses(self, data: Encoded) -> np.ndarray:
+        """About how often each weight is read in a pass over the data."""
+        counts, uses = count_uses(data.inputs, len(self.features)), self.layout.zeros()
+        self.layout.table(uses)[:] = counts[: self.layout.full, None]
+        self.layout.rare(uses)[:] = counts[self.layout.full :].repeat(np.diff(self.layout.bounds))
+        self.layout.transitions(uses)[:] = data.tokens / len(self.labels)
+        return uses
+
+    def read(self, corpus: Corpus) -> Ragged:
+        return self.layout.arrange(self.features(corpus))
+
+    def _rows(self, inputs: Ragged, block: np.ndarray) -> Ragged:
+        each = self.features.rows_per_token
+        return Ragged(inputs.values, inputs.offsets[block[0] * each : block[-1] * each + 1])
+
+    def _score_shape(self, tokens: int) -> tuple[int, ...]:
+        return tokens, len(self.labels)
+
+    def _from_rows(self, by_row: np.ndarray) -> np.ndarray:
+        """A lattice's scores from those of the rows of features. In a chain, a row is a token."""
+        return by_row
+
+    def _by_row(self, by_score: np.ndarray) -> np.ndarray:
+        """The transpose of `_from_rows`."""
+        return by_score
+
+    def _linear_lattice(self, inputs: Ragged, block: np.ndarray) -> Lattice:
+        scores = self._from_rows(self.layout.score(self._rows(inputs, block), self.weights))
+        return Lattice.of(scores, self.layout.transitions(self.weights) + self.barriers, block)
+
+    def lattice(self, inputs: Ragged, block: np.ndarray) -> Lattice:
+        return self._linear_lattice(inputs, block)
+
+    def _loss(self, lattice: Lattice, gold: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        return lattice.loss(gold)
+
+    def _accumulate(
+        self,
+        data: Encoded,
+        block: np.ndarray,
+        by_row: np.ndarray,
+        by_transition: np.ndarray,
+        total: np.ndarray,
+    ) -> None:
+        self.layout.add(self._rows(data.inputs, block), by_row, total)
+        self.layout.transitions(total)[:] += by_transition
+
+    def add_gradient(self, data: Encoded, block: np.ndarray, gradient: np.ndarray) -> float:
+        """Return a block's negative log likelihood, and add its gradient to `gradient`."""
+        lattice = self._linear_lattice(data.inputs, block)
+        loss, by_score, by_transition = self._loss(lattice, data.gold[block[0] : block[-1]])
+        self._accumulate(data, block, self._by_row(by_score), by_transition, gradient)
+        return loss
+
+    def describe(self, top: int) -> dict[str, Any]:
+        size = {"templates": len(self.features.conjunctions), "features": len(self.features)}
+        size["nonzero weights"] = int(np.count_nonzero(self.weights))
+        found = {}
+        for i, label in enumerate(self.labels):
+            features, weights = self._evidence_for(i)
+            best = description.strongest(weights, top, above=0)
+            found[label] = features[best].tolist(), weights[best].tolist()
+        names = iter(self.features.names([x for features, _ in found.values() for x in features]))
+        strongest = {label: [(next(names), x) for x in found[label][1]] for label in found}
+        report = {"size": size, "features": strongest}
+        if self.has_transitions:
+            transitions = self.layout.transitions(self.weights) + self.barriers
+            report["transitions"] = description.transitions(transitions, self.labels)
+        return report
+
+    def _evidence_for(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.layout.of_label(self.weights, label)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {"features": self.features.state_dict(), "layout": dict(vars(self.layout))}
+        return state | {"weights": self.weights, "probabilistic": self.probabilistic}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.forget_inputs()
+        self.features.load_state_dict(state["features"])
+        self.layout, self.probabilistic = SparseLayout(**state["layout"]), state["probabilistic"]
+        self.weights = self.layout.zeros()
+        self.weights[:] = state["weights"]

@@ -1,0 +1,11 @@
+# @package _global_
+# Homework 2: the window network with GloVe.
+defaults:
+  - /hw2/window
+  - _self_
+
+vectors: glove.6B.100d.txt
+
+expect:
+  published: 96.6
+  floor: 95.5

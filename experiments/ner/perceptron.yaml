@@ -1,0 +1,8 @@
+# @package _global_
+# Spans: an averaged perceptron with a margin, over feature templates.
+defaults:
+  - /ner/crf
+  - override /learner: perceptron
+  - _self_
+
+learner: {margin: 20.0}

@@ -1,0 +1,8 @@
+# @package _global_
+# Token tags: an averaged perceptron with a margin, over feature templates.
+defaults:
+  - /tag/crf
+  - override /learner: perceptron
+  - _self_
+
+learner: {margin: 20.0}

@@ -1,0 +1,17 @@
+# @package _global_
+# Token tags: Collobert's window network, with a softmax for each token.
+defaults:
+  - /tag/lstm
+  - override /model/encoder: window
+  - _self_
+
+model:
+  dropout: 0.3
+  embedders:
+    words: {singleton_dropout: 0.4}
+    affixes: {prefixes: [1, 2, 3], suffixes: [1, 2, 3, 4]}
+  encoder: {activation: relu}
+
+learner:
+  epochs: 20
+  sparse_lr: 0.3
