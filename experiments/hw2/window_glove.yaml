@@ -7,5 +7,5 @@ defaults:
 vectors: glove.6B.100d.txt
 
 expect:
-  published: 96.6
+  published: 96.5
   floor: 95.5

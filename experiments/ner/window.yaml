@@ -3,13 +3,13 @@
 defaults:
   - /ner/lstm
   - override /model/encoder: window
+  - override /model/embedders/affixes: many
   - _self_
 
 model:
   dropout: 0.3
   embedders:
     words: {singleton_dropout: 0.4}
-    affixes: {prefixes: [1, 2, 3], suffixes: [1, 2, 3, 4]}
   encoder: {activation: relu}
 
 learner:

@@ -9,7 +9,7 @@ defaults:
 data:
   columns: [word, pos, tag]
 
-learner: {margin: 0.0}
+learner: {epochs: 10, margin: 0.0}
 
 expect:
   metric: f1

@@ -5,4 +5,4 @@ defaults:
   - override /learner: perceptron
   - _self_
 
-learner: {margin: 20.0}
+learner: {epochs: 20, margin: 50.0}
