@@ -1,6 +1,7 @@
 """`dnlp predict`, `dnlp evaluate`, `dnlp inspect` and `dnlp list`."""
 
 import json
+import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
@@ -30,8 +31,8 @@ def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
 
 def run_predict(args: Namespace) -> None:
     model, reading = _open(args)
-    for line in model.predict_file(args.file, args.format, args.decode, args.n_best, **reading):
-        print(line)
+    lines = model.predict_file(args.file, args.format, args.decode, args.n_best, **reading)
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def run_evaluate(args: Namespace) -> None:

@@ -13,14 +13,14 @@ import numpy as np
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where rows of these lengths start when laid end to end, and where the last one stops."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)
     return offsets
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, laid end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
 def pack_strings(strings: Iterable[str]) -> np.ndarray:
@@ -49,7 +49,7 @@ class Ragged:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def take(self, rows: np.ndarray) -> "Ragged":
         lengths = self.lengths[rows]

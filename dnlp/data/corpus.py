@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,11 @@ class Corpus:
         """Indices into `words.types`, a row for each non-empty sentence."""
         pairs = zip(self.offsets.tolist(), self.examples, strict=False)
         breaks = [start + token for start, example in pairs for token in example.breaks]
-        return Ragged(self.words.ids, np.union1d(self.offsets, np.array(breaks, np.int64)))
+        return Ragged(self.words.ids, np.array(sorted({*self.offsets.tolist(), *breaks})))
+
+    def by_example(self, values: list[Any]) -> list[list[Any]]:
+        """Cut a value for each token into a list for each example."""
+        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def example_of(self, tokens: np.ndarray | int) -> np.ndarray:
         return np.searchsorted(self.offsets, tokens, side="right") - 1
@@ -102,5 +106,8 @@ class Corpus:
 
 def _normalized(strings: Iterable[str]) -> Column:
     spelled = Column.from_strings(strings)
+    joined = "".join(spelled.types)
+    if joined.isascii() and joined.isprintable() and " " not in joined:  # Nothing to normalise.
+        return spelled
     normal = Column.from_strings(normalize(string.strip() or string) for string in spelled.types)
     return Column(normal.types, normal.ids[spelled.ids])

@@ -9,6 +9,7 @@ BILOU  B-PER  L-PER     O   U-LOC  U-LOC
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -80,38 +81,44 @@ def find_spans(tags: Column, offsets: np.ndarray) -> Spans:
         tags: a tag for each token of a corpus.
         offsets: the first token of each sentence, and the number of tokens.
     """
-
-    def has_prefix(prefixes: str) -> np.ndarray:
-        return np.array([tag[0] in prefixes for tag in tags.types], bool)[tags.ids]
-
-    kinds = Column.from_strings(tag[2:] for tag in tags.types)
-    labels = kinds.ids[tags.ids]
+    kinds, properties = _properties(tuple(tags.types))
+    labels, inside, leads, follows = properties.take(tags.ids, 1)
     continues = np.zeros(len(labels) + 1, bool)  # The token is in the span of the one before it.
-    continues[1:-1] = ~has_prefix("O" + CLOSING)[:-1] & ~has_prefix("O" + OPENING)[1:]
-    continues[1:-1] &= labels[:-1] == labels[1:]
+    continues[1:-1] = leads[:-1] & follows[1:] & (labels[:-1] == labels[1:])
     continues[offsets] = False
-    inside = ~has_prefix("O")
-    first, last = np.flatnonzero(inside & ~continues[:-1]), np.flatnonzero(inside & ~continues[1:])
-    return Spans(first, last, Column(kinds.types, labels[first]))
+    first, last = (inside > continues[:-1]).nonzero()[0], (inside > continues[1:]).nonzero()[0]
+    return Spans(first, last, Column(kinds, labels[first]))
+
+
+@lru_cache
+def _properties(tags: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
+    """The types of span. For each tag: its type, and if it is in a span, may lead, may follow."""
+    kinds = Column.from_strings(tag[2:] for tag in tags)
+    flags = [[tag[0] not in "O" + prefixes for tag in tags] for prefixes in ("", CLOSING, OPENING)]
+    return tuple(kinds.types), np.array([kinds.ids, *flags], np.int32)
+
+
+@lru_cache
+def _tag_names(kinds: tuple[str, ...], prefixes: str) -> tuple[str, ...]:
+    return "O", *(join_tag(prefix, kind) for kind in kinds for prefix in prefixes)
 
 
 def write_tags(spans: Spans, offsets: np.ndarray, scheme: str) -> Column:
     """The inverse of `find_spans`."""
-    prefixes = list(dict.fromkeys("B" + SCHEMES[scheme]))
+    prefixes = "".join(dict.fromkeys("B" + SCHEMES[scheme]))
     begin, inside, end, single = map(prefixes.index, SCHEMES[scheme])
     first, last, labels = spans.first, spans.last, spans.labels.ids
     base, lengths = 1 + labels * len(prefixes), last - first + 1
 
     ids = np.zeros(offsets[-1], np.int64)
-    ids[ranges(first, lengths)] = np.repeat(base + inside, lengths)
+    ids[ranges(first, lengths)] = (base + inside).repeat(lengths)
     ids[last] = base + end
     ids[first] = base + np.where(lengths == 1, single, begin)
     if scheme == "IOB1":
         touching = (first[1:] == last[:-1] + 1) & (labels[1:] == labels[:-1])
         touching &= ~np.isin(first[1:], offsets)
         ids[first[1:][touching]] = base[1:][touching]
-    names = [join_tag(prefix, label) for label in spans.labels.types for prefix in prefixes]
-    return Column(["O", *names], ids)
+    return Column(_tag_names(tuple(spans.labels.types), prefixes), ids)
 
 
 def well_formed(tags: Column, offsets: np.ndarray, scheme: str) -> Spans:

@@ -153,7 +153,7 @@ class Features:
                     len(values) * in_tokens + int(wanted.sum()) * (in_all - in_tokens)
                 )
             inputs = self._terms, self._groups, sentences, values, span_values, wanted
-            kernels.find_features(*self._index.table, learn, *inputs, found[count:], ends[rows])
+            kernels.find_features(self._index.table, learn, *inputs, found[count:], ends[rows])
             ends[rows] += count
             count = ends[rows.stop - 1, -1]
         return Ragged(found[:count], offsets)

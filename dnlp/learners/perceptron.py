@@ -7,6 +7,7 @@ import numpy as np
 
 from dnlp.errors import UserError, require_positive
 from dnlp.kernels.cpu.perceptron import train_on
+from dnlp.kernels.cpu.vectors import add_scaled
 from dnlp.learners.base import Progress
 
 _SENTENCES_PER_REPORT = 1000
@@ -70,7 +71,9 @@ class Perceptron:
         )
 
         def publish() -> None:
-            model.weights[:] = weights - lag / steps if self.averaged and steps else weights
+            model.weights[:] = weights
+            if self.averaged and steps:
+                add_scaled(model.weights, -1 / steps, lag)
 
         publish()
         for epoch in range(self._state["epoch"], self.epochs):

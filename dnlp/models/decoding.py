@@ -20,6 +20,7 @@ class Decoder:
         decode: `viterbi` finds the likeliest path, and `posterior` the legal path that is expected
             to have the most tokens right.
         n_best: also list this many of the best paths.
+        confidence: without it, only the tags are filled in.
     """
 
     def __init__(
@@ -28,13 +29,14 @@ class Decoder:
         probabilistic: bool = True,
         decode: Method = "viterbi",
         n_best: int | None = None,
+        confidence: bool = True,
     ) -> None:
         require_positive(n_best=n_best)
         if decode not in (methods := ("viterbi", "posterior")):
             raise UserError(f"Unknown way to decode, '{decode}'. {suggest(decode, methods)}")
         if decode == "posterior" and not probabilistic:
             raise UserError("Posterior decoding needs probabilities, and a perceptron has none.")
-        self.method, self.n_best = decode, n_best
+        self.method, self.n_best, self.confidence = decode, n_best, confidence
         self.tagging = Tagging.empty(tokens, n_best)._replace(probabilistic=probabilistic)
 
     def add(self, lattice: Lattice, tokens: np.ndarray | slice) -> None:
@@ -42,8 +44,9 @@ class Decoder:
         tagging = self.tagging
         path = (_expected_gain(lattice) if self.method == "posterior" else lattice).argmax()
         tagging.ids[tokens] = _tags(lattice, path)
-        confidence = _probabilities if tagging.probabilistic else _scores
-        tagging.marginals[tokens], tagging.links[tokens] = confidence(lattice, path)
+        if self.confidence:
+            measure = _probabilities if tagging.probabilistic else _scores
+            tagging.marginals[tokens], tagging.links[tokens] = measure(lattice, path)
         if tagging.ranked:
             tagging.ranked.ids[tokens], tagging.ranked.scores[tokens] = self._rank(lattice)
 
@@ -91,5 +94,5 @@ def _probabilities(lattice: Lattice, path: np.ndarray) -> tuple[np.ndarray, np.n
 def _scores(lattice: Lattice, path: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
     if lattice.is_chain:
         emitted = lattice.scores[np.arange(len(path)), path]
-        return emitted, emitted + lattice.transitions[path, np.roll(path, -1)]
+        return emitted, emitted + lattice.transitions[path, np.concatenate([path[1:], path[:1]])]
     return _by_segment(lattice.scores, path), 0

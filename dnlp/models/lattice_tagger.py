@@ -44,7 +44,7 @@ class LatticeTagger:
         constrained: keep to the task's tag scheme, in training and decoding.
     """
 
-    probabilistic = True
+    probabilistic, uses_decoder = True, True
 
     def __init__(self, task: TokenTagging, constrained: bool = True, device: str = "auto") -> None:
         if device not in ("auto", "cpu"):

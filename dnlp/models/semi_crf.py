@@ -49,7 +49,7 @@ class SemiMarkovTagger(FeatureTagger):
             blocks = (gold[block[0] : block[-1]] for block in batching.blocks(sentences))
             has_label = ~gold.all(1, keepdims=True)
             gold = np.concatenate([self._allowed_segments(tags) for tags in blocks])
-            spans = gold.any(2) & has_label
+            spans = np.logical_and(gold.any(2), has_label)
         return Encoded(self.features.fit(corpus, spans), sentences, gold)
 
     def _allowed_segments(self, tags: np.ndarray) -> np.ndarray:

@@ -69,6 +69,8 @@ class NeuralTagger(nn.Module):
         dropout: before and after the encoder.
     """
 
+    uses_decoder = True
+
     def __init__(
         self,
         task: TokenTagging,

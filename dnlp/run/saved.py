@@ -1,10 +1,10 @@
 """The self-contained `model/` folder, and a model as its users hold it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from dnlp.data.files import write_text
 from dnlp.data.named import locate
@@ -25,21 +25,39 @@ class TrainedModel:
     task: Task
     model: Model
 
-    def predict(self, inputs: Iterable[Any], **decoding: Any) -> list[dict[str, Any]]:
+    def predict(
+        self, inputs: Iterable[Any], decode: str | None = None, n_best: int | None = None
+    ) -> list[dict[str, Any]]:
         """One record for each input, in order.
 
         Args:
             inputs: each is raw text, a list of tokens, or a dict of `tokens` and other columns.
-            decoding: `n_best=5`, or `decode="posterior"`.
+            decode: `viterbi`, or `posterior`.
+            n_best: also list this many of the best taggings.
         """
-        if isinstance(inputs, str | Mapping):
-            raise UserError("predict takes a list of inputs. For one text, pass [text].")
-        data = self.task.from_inputs(list(inputs))
-        return list(self.task.records(data, self._predict(data, **decoding)))
+        data = self._from_inputs(inputs)
+        return list(self.task.records(data, self._predict(data, decode, n_best)))
 
-    def _predict(self, data: Any, decode: str | None = None, n_best: int | None = None) -> Any:
-        given = {"decode": decode, "n_best": n_best}
-        return self.model.predict(data, **{key: x for key, x in given.items() if x is not None})
+    def tag(self, inputs: Iterable[Any], decode: str | None = None) -> list[list[str]]:
+        """A tagger's tags alone, which is quicker than `predict`."""
+        data, task = self._from_inputs(inputs), cast(Any, self.task)
+        return task.tag_lists(data, self._predict(data, decode, confidence=False))
+
+    def _from_inputs(self, inputs: Iterable[Any]) -> Any:
+        if isinstance(inputs, str | dict):
+            raise UserError("predict takes a list of inputs. For one text, pass [text].")
+        return self.task.from_inputs(list(inputs))
+
+    def _predict(
+        self, data: Any, decode: str | None, n_best: int | None = None, confidence: bool = True
+    ) -> Any:
+        model = cast(Any, self.model)
+        if getattr(model, "uses_decoder", False):
+            options = {"decode": decode or "viterbi", "n_best": n_best, "confidence": confidence}
+            return model.predict(data, **options)
+        if decode or n_best:
+            raise UserError(f"{type(model).__name__} has only one way to decode, and no n-best.")
+        return model.predict(data)
 
     def predict_file(
         self,

@@ -103,7 +103,7 @@ class Lattice(NamedTuple):
         its other tokens.
         """
         sums, tokens = self.sums(alpha=True), np.arange(len(path))
-        logits = sums.log_alpha + self.transitions.T[np.roll(path, -1), :-1]
+        logits = sums.log_alpha + self.transitions.T[np.concatenate([path[1:], path[:1]]), :-1]
         odds = np.exp(logits - logits.max(1, initial=-1e30)[:, None])
         links = odds[tokens, path] / odds.sum(1).clip(1)
         return sums.marginals[tokens, path].clip(max=1), links

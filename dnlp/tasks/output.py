@@ -1,6 +1,7 @@
 """A tagger's records as lines of output."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from dnlp.data.corpus import Corpus, Example
@@ -12,12 +13,7 @@ Record = dict[str, Any]
 FORMATS = ("columns", "conllu", "jsonl", "text", "kaggle")
 
 
-def render(
-    corpus: Corpus, records: Iterable[Record], format: str | None, conllu_column: int | None
-) -> Iterator[str]:
-    format = format or ("columns" if corpus.format == "trees" else corpus.format)
-    if format not in FORMATS:
-        raise UserError(f"Unknown format '{format}'. {suggest(format, FORMATS)}")
+def render(corpus: Corpus, records: Iterable[Record], format: str) -> Iterator[str]:
     pairs = zip(corpus.examples, records, strict=True)
     if format == "jsonl":
         keep = corpus.format == "jsonl"  # The user's own fields, such as an id.
@@ -26,19 +22,21 @@ def render(
         )
     if format == "text":
         return (_inline(example, record) for example, record in pairs)
+    raise UserError(f"Unknown format '{format}'. {suggest(format, FORMATS)}")
+
+
+def as_columns(
+    corpus: Corpus, tags: list[list[str]], format: str, conllu_column: int | None
+) -> Iterator[str]:
+    pairs = zip(corpus.examples, tags, strict=True)
     if format == corpus.format:
-        tags = {
-            n: tag for x, record in pairs for n, tag in zip(x.lines, record["tags"], strict=True)
-        }
+        by_line = dict(chain.from_iterable(zip(x.lines, own, strict=True) for x, own in pairs))
         if format == "conllu":
-            return conllu.with_tags(corpus.lines, tags, conllu_column)
-        return columns.with_tags(corpus.lines, tags)
+            return conllu.with_tags(corpus.lines, by_line, conllu_column)
+        return columns.with_tags(corpus.lines, by_line)
     if format == "conllu":
         raise UserError("--format conllu needs CoNLL-U input. Use columns, jsonl or text.")
-    return (
-        "".join(f"{token}\t{tag}\n" for token, tag in zip(x.tokens, record["tags"], strict=True))
-        for x, record in pairs
-    )
+    return ("".join(map("{}\t{}\n".format, x.tokens, own)) for x, own in pairs)
 
 
 def _as_json(fields: Mapping[str, Any], record: Record) -> str:

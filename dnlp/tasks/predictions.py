@@ -39,7 +39,7 @@ class Tagging(NamedTuple):
 
     def of_spans(self, first: np.ndarray, last: np.ndarray) -> list[float]:
         combine = np.multiply if self.probabilistic else np.add
-        inner = combine.reduceat(self.links, np.stack([first, last], 1).ravel())[::2]
+        inner = combine.reduceat(self.links, np.array([first, last]).T.ravel())[::2]
         inner = np.where(first < last, inner, combine.identity)
         return combine(inner, self.marginals[last]).round(6).tolist()
 

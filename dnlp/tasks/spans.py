@@ -79,10 +79,8 @@ class SpanTagging(TokenTagging):
             return (self.tag_separator or "").join(dict.fromkeys(options)) or tag
 
         tags = Column(list(map(kept, corpus.tags.types)), corpus.tags.ids).strings()
-        bounds = pairwise(corpus.offsets.tolist())
-        examples = [
-            replace(x, tags=tags[a:b]) for x, (a, b) in zip(corpus.examples, bounds, strict=True)
-        ]
+        pairs = zip(corpus.examples, corpus.by_example(tags), strict=True)
+        examples = [replace(example, tags=own) for example, own in pairs]
         return replace(corpus, examples=examples)
 
     def is_tag(self, field: str) -> bool:
@@ -235,28 +233,32 @@ class SpanTagging(TokenTagging):
             "by_type": {kind: scores([kind]) for kind in kinds},
         }
 
-    def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
-        return {}  # The marginals are of BIOES tags, which users never see. Spans carry theirs.
-
     def _kaggle(self, corpus: Corpus, tagging: Tagging) -> Iterator[str]:
         return kaggle.span_rows(corpus, self._predicted_spans(corpus, tagging))
 
-    def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
+    def _findings(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
+        """Spans carry the confidence. The marginals are of BIOES tags, which users never see."""
         spans = self._predicted_spans(corpus, tagging)
+        tags = corpus.by_example(schemes.write_tags(spans, corpus.offsets, self.scheme).strings())
+        name = "probability" if tagging.probabilistic else "score"
         columns = spans.first.tolist(), spans.last.tolist(), spans.labels.strings()
         found = list(zip(*columns, tagging.of_spans(spans.first, spans.last), strict=True))
-        name = "probability" if tagging.probabilistic else "score"
-        owned = pairwise(np.searchsorted(spans.first, corpus.offsets).tolist())
-        records, bases = super().records(corpus, tagging), corpus.offsets.tolist()
-        for record, example, base, (low, high) in zip(
-            records, corpus.examples, bases, owned, strict=False
+        owned = pairwise(spans.first.searchsorted(corpus.offsets).tolist())
+        for example, own, base, (low, high) in zip(
+            corpus.examples, tags, corpus.offsets.tolist(), owned, strict=False
         ):
             text, starts = example.located() if low < high else ("", [])
-            record["spans"] = []
-            for first, last, label, confidence in found[low:high]:
+            records = []
+            for first, last, label, value in found[low:high]:
                 start = starts[first - base]
                 end = starts[last - base] + len(example.tokens[last - base])
-                span = {"label": label, "text": text[start:end], "start": start, "end": end}
-                span[name] = confidence
-                record["spans"].append(span)
-            yield record
+                records.append(
+                    {
+                        "label": label,
+                        "text": text[start:end],
+                        "start": start,
+                        "end": end,
+                        name: value,
+                    }
+                )
+            yield {"tags": own, "spans": records}

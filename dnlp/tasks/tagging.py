@@ -23,6 +23,8 @@ from dnlp.tasks.predictions import Tagging, n_best_lists
 
 log = logging.getLogger(__name__)
 
+_LISTS = (list, tuple, np.ndarray, Sequence)  # The first are quicker to test for.
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -44,7 +46,7 @@ class Targets:
 
 
 def _is_tokens(item: Any) -> bool:
-    is_list = isinstance(item, Sequence | np.ndarray) and not isinstance(item, str)
+    is_list = isinstance(item, _LISTS) and not isinstance(item, str)
     return is_list and all(map(isinstance, item, repeat(str)))
 
 
@@ -115,7 +117,7 @@ class TokenTagging:
     def from_inputs(self, inputs: Sequence[Any]) -> Corpus:
         examples = []
         for given in inputs:
-            fields = given if isinstance(given, Mapping) else None
+            fields = given if isinstance(given, dict) else None
             item = fields.get("tokens", given) if fields else given
             if isinstance(item, str) and not fields:
                 examples.append(self.tokenizer(item))
@@ -214,20 +216,24 @@ class TokenTagging:
             "unseen_tokens": totals["unseen_tokens"],
         }
 
+    def tag_lists(self, corpus: Corpus, tagging: Tagging) -> list[list[str]]:
+        return corpus.by_example(self.predicted_tags(corpus, tagging).strings())
+
     def records(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
-        tags = self.predicted_tags(corpus, tagging).strings()
-        bounds = corpus.offsets.tolist()
         n_best = self._n_best(corpus, tagging)
-        for example, start, stop in zip(corpus.examples, bounds, bounds[1:], strict=False):
-            record: dict[str, Any] = {"tokens": example.tokens, "tags": tags[start:stop]}
-            record |= self._confidence(tagging, start, stop)
+        for example, found in zip(corpus.examples, self._findings(corpus, tagging), strict=True):
+            record = {"tokens": example.tokens, **found}
             if n_best:
                 record["n_best"] = next(n_best)
-            yield record if example.tags is None else record | {"gold": example.tags}
+            if example.tags is not None:
+                record["gold"] = example.tags
+            yield record
 
-    def _confidence(self, tagging: Tagging, start: int, stop: int) -> dict[str, Any]:
+    def _findings(self, corpus: Corpus, tagging: Tagging) -> Iterator[dict[str, Any]]:
         name = "probabilities" if tagging.probabilistic else "scores"
-        return {name: tagging.marginals[start:stop].round(6).tolist()}
+        values = corpus.by_example(tagging.marginals.round(6).tolist())
+        pairs = zip(self.tag_lists(corpus, tagging), values, strict=True)
+        return ({"tags": tags, name: confidence} for tags, confidence in pairs)
 
     def _n_best(self, corpus: Corpus, tagging: Tagging) -> Iterator[list[dict[str, Any]]] | None:
         if not tagging.ranked:
@@ -245,4 +251,7 @@ class TokenTagging:
         column = None
         if self.layout["format"] == "conllu":
             column = readers.conllu.position(Settings(self.layout["columns"]).places(1, 3)["tag"])
-        return output.render(corpus, self.records(corpus, tagging), format, column)
+        format = format or ("columns" if corpus.format == "trees" else corpus.format)
+        if format in ("columns", "conllu"):
+            return output.as_columns(corpus, self.tag_lists(corpus, tagging), format, column)
+        return output.render(corpus, self.records(corpus, tagging), format)

@@ -71,7 +71,7 @@ def compare_training(learner: str, source: Path, test: Path, folder: str) -> tup
     gold, tagger = task.read(test), peer.Tagger(Path(folder, "peer"))
     task.fit(task.read(source))
     for name, taken in zip(MODELS, fast, strict=True):
-        tags = [record["tags"] for record in results[name].model.predict(_inputs(sentences))]
+        tags = results[name].model.tag(_inputs(sentences))
         quality = (
             f"F1 {span_f1(task, gold, tags):.2f}, {span_f1(task, gold, tagger(sentences)):.2f}"
         )
@@ -84,18 +84,16 @@ def compare_training(learner: str, source: Path, test: Path, folder: str) -> tup
 
 
 def compare_tagging(ours: Any, theirs: peer.Tagger, sentences: list[peer.Sentence]) -> None:
-    """From lists of strings to tags. Only dnlp also gives spans, each with its confidence."""
+    """From lists of strings to tags. `predict` also gives spans and their confidence."""
     inputs, tokens = _inputs(sentences), sum(len(words) for words, *_ in sentences)
     for size in len(sentences), 32, 1:
         cuts = [slice(start, start + size) for start in range(0, len(sentences), size)]
-        works = [
-            partial(_in_calls, ours.predict, inputs, cuts),
-            partial(_in_calls, theirs, sentences, cuts),
-        ]
+        pairs = (ours.tag, inputs), (ours.predict, inputs), (theirs, sentences)
         with limit_threads(1):
-            fast, slow = median_seconds(works, rounds=7)
-        speeds = f"{tokens / fast:,.0f} tokens/s", f"{tokens / slow:,.0f}"
-        report(f"  tagging, {size:,} a call", "CRFsuite", *speeds, slow / fast, "the models above")
+            *fast, slow = median_seconds([partial(_in_calls, *x, cuts) for x in pairs], rounds=7)
+        for name, taken in zip(("tag", "predict"), fast, strict=True):
+            speeds = f"{tokens / taken:,.0f} tokens/s", f"{tokens / slow:,.0f}"
+            report(f"  {name}, {size:,} a call", "CRFsuite", *speeds, slow / taken, "as above")
 
 
 def _in_calls(tag: Any, inputs: list[Any], cuts: list[slice]) -> list[Any]:
