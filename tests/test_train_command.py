@@ -135,7 +135,8 @@ def test_a_users_experiment_and_class(cli, write):
         "my_layers.py",
         "import torch\n"
         "class Plain(torch.nn.Linear):\n"
-        "    def __init__(self, input_dim, width):\n"
+        "    def __init__(self, input_dim, width, clusters=2, gazetteers=None):\n"
+        "        assert (clusters, gazetteers) == (2, 'no file')\n"
         "        super().__init__(input_dim, width)\n"
         "        self.output_dim = width\n"
         "    def forward(self, x, mask):\n"
@@ -145,7 +146,7 @@ def test_a_users_experiment_and_class(cli, write):
         "mine.yaml",
         "# @package _global_\n"
         "defaults: [/ner/lstm_crf, override /model/encoder: custom, _self_]\n"
-        "model: {encoder: {_target_: my_layers.Plain, width: 7}}\n"
+        "model: {encoder: {_target_: my_layers.Plain, width: 7, gazetteers: no file}}\n"
         "learner: {epochs: 1}\n",
     )
     assert cli("train", "mine.yaml", "run_dir=run")[0] == 0

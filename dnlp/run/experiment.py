@@ -6,7 +6,7 @@ from typing import Any, Literal
 from dnlp.data import named
 from dnlp.data.readers import Columns
 from dnlp.errors import UserError, require_positive, require_rate
-from dnlp.run.factory import Factory, check_settings
+from dnlp.run.factory import TARGET, Factory, check_settings
 
 SPLITS = ("train", "dev", "test")
 # Keys that name files, at any depth, and the folder of named data in which to look for a bare name.
@@ -114,22 +114,25 @@ class Experiment:
         self.files = list(self.data.files().values())  # All that the run reads.
         # Without the folder, running the saved config again starts a new one.
         self.config = self._pin_files(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
+        shared = {name: self.config[name] for name in _SHARED if self.config[name]}
         self.task, self.model, self.learner = (
-            Factory(self.config[key], key, shared={name: self.config[name] for name in _SHARED})
+            Factory(self.config[key], key, shared={"vectors": None} | shared)
             for key in ("task", "model", "learner")
         )
-        for name in _SHARED:
-            if self.config[name] and name not in self.model.shared_used:
+        for name in shared:
+            if name not in self.model.shared_used:
                 raise UserError(
                     f"{name} is set, but no part of the model uses it. Set {name}=null."
                 )
 
     def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
+        is_ours = str(node.get(TARGET, "dnlp.")).startswith("dnlp.")
         for key, value in node.items():
+            names_files = key == "vectors" or (is_ours and key in _FILE_KEYS)
             paths = value if isinstance(value, list) else [value]
             if isinstance(value, dict):
                 self._pin_files(value)
-            elif key in _FILE_KEYS and all(isinstance(path, str) for path in paths):
+            elif names_files and all(isinstance(path, str) for path in paths):
                 pinned = [named.pin(path, _FILE_KEYS[key]) for path in paths]
                 node[key] = pinned if isinstance(value, list) else pinned[0]
                 self.files += pinned

@@ -20,6 +20,8 @@ def read_tag_ids(path: Path, encoding: str = "utf-8") -> dict[str, int]:
         if len(row) != 2 or not row[1].isdecimal() or row[0] in ids:
             raise UserError(f"{path}:{number}: expected a new tag, and its number.")
         ids[row[0]] = int(row[1])
+    if not ids:
+        raise UserError(f"{path}: there are no tags in this file.")
     return ids
 
 
