@@ -3,19 +3,29 @@ from pathlib import Path
 
 import pytest
 
+import dnlp
 from dnlp import config
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["docs/python.md", "docs/features.md"]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("number", range(len(blocks("docs/python.md", "python"))))
-def test_the_python_examples_run(number, capsys):
-    exec(blocks("docs/python.md", "python")[number], {})
+@pytest.mark.parametrize(
+    "code", [x for page in PAGES for x in blocks(page, "python")], ids=lambda code: str(len(code))
+)
+def test_the_python_examples_run(code, capsys):
+    exec(code, {})
     assert capsys.readouterr().out
+
+
+def test_the_example_function_trains(write):
+    [text] = blocks("docs/features.md", "yaml")
+    features = dnlp.train(write("mine.yaml", text)).model.model.features
+    assert "is_title[-1]" in str(features.template)
 
 
 def test_the_example_experiment_composes(write):

@@ -2,8 +2,8 @@
 _target_: dnlp.learners.likelihood.LBFGS
 l1: 0.0
 l2: 0.1
-epochs: 20
-iterations: 25     # in an epoch; each reads all the data
+epochs: 10
+iterations: 50     # in an epoch; each reads all the data
 tolerance: 1.0e-3  # stop when ten iterations lower the objective by less than this share
 memory: 5
 patience: null     # stop after this many epochs without a better dev score

@@ -29,14 +29,14 @@ class LBFGS:
         patience: stop after this many epochs without a better dev score.
     """
 
-    name, needs, needs_dev = "lbfgs", "add_gradient", False
+    name, needs = "lbfgs", "add_gradient"
 
     def __init__(
         self,
         l1: float = 0.0,
         l2: float = 0.1,
-        epochs: int = 20,
-        iterations: int = 25,
+        epochs: int = 10,
+        iterations: int = 50,
         tolerance: float = 1e-3,
         memory: int = 5,
         patience: int | None = None,
@@ -46,6 +46,7 @@ class LBFGS:
             raise UserError("l1, l2 and tolerance cannot be negative")
         self.l1, self.l2, self.tolerance, self.memory = l1, l2, tolerance, memory
         self.epochs, self.iterations, self.patience = epochs, iterations, patience
+        self.needs_dev = patience is not None
         self._state: dict[str, Any] = {"epoch": 0, "objectives": [], "converged": False}
 
     def state_dict(self) -> dict[str, Any]:
@@ -74,8 +75,8 @@ class LBFGS:
             gradient *= model.free
             return loss + self.l2 * dot(weights, weights), gradient
 
-        # Frequent features have steep losses. Allowing for that halves the steps.
-        scale = (1 + model.uses(data)) ** -0.4
+        # Frequent features have steep losses. Allowing for that saves many steps.
+        scale = (1 + model.uses(data)) ** -0.3
         objectives, converged = list(self._state["objectives"]), self._state["converged"]
         for epoch in range(self._state["epoch"], 0 if converged else self.epochs):
             steps = minimize(evaluate, weights, self.l1, scale, self.memory)

@@ -26,7 +26,7 @@ class Perceptron:
         patience: stop after this many epochs without a better dev score.
     """
 
-    name, needs, needs_dev = "perceptron", "add_gradient", False
+    name, needs = "perceptron", "add_gradient"
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Perceptron:
         )
         if margin < 0:
             raise UserError("margin cannot be negative")
-        self.margin = margin
+        self.margin, self.needs_dev = margin, patience is not None
         self._state: dict[str, Any] = {"epoch": 0}
 
     def state_dict(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ defaults:
 data:
   columns: [word, pos, tag]
 
-learner: {l2: 1.0, tolerance: 1.0e-5}
+learner: {l2: 1.0}
 
 expect:
   metric: f1

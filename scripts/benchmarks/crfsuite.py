@@ -4,6 +4,7 @@ CRFsuite has one thread, so the ratios give dnlp one too. dnlp runs both as its 
 with a larger model, and with exactly CRFsuite's weights, so that the two optima can be compared.
 """
 
+import statistics
 import tempfile
 from argparse import Namespace
 from functools import partial
@@ -15,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from benchmarks import peer_crfsuite as peer
 from benchmarks.footprint import first_sentences, footprint, train_quietly
 from benchmarks.quality import span_f1
-from benchmarks.timing import median_seconds, report, report_command
+from benchmarks.timing import median_seconds, report, report_command, seconds
 from dnlp import cores
 from dnlp.data.named import locate
 from dnlp.run.environment import limit_threads
@@ -25,9 +26,11 @@ LEARNERS = {  # dnlp's experiment, and CRFsuite's algorithm and settings.
     "perceptron": ("papers/crfsuite_perceptron", "ap", {"max_iterations": 10}),
     "CRF": ("papers/crfsuite_chunking", "lbfgs", {"c2": 1.0}),
 }
+SAME = "the same weights"
+TO_THE_OPTIMUM = {"learner.tolerance": 1e-5, "learner.iterations": 100}  # Where CRFsuite stops.
 MODELS = {
     "BIOES": {"threads": 1},
-    "the same weights": {"threads": 1, "task": "tokens", "model.pairs": "seen"},
+    SAME: {"threads": 1, "task": "tokens", "model.pairs": "seen"},
     "BIOES, all cores": {},
 }
 
@@ -61,11 +64,16 @@ def compare_training(learner: str, source: Path, test: Path, folder: str) -> tup
     def keep(name: str, train: Any) -> None:
         results[name] = train(source)
 
+    models = MODELS | {SAME: MODELS[SAME] | (TO_THE_OPTIMUM if learner == "CRF" else {})}
     trainers = {
         name: partial(train_quietly, LEARNERS[learner][0], settings, folder)
-        for name, settings in MODELS.items()
+        for name, settings in models.items()
     } | {"peer": _peer_trainer(learner, folder)}
-    *fast, slow = median_seconds([partial(keep, *pair) for pair in trainers.items()], rounds=3)
+    for train in trainers.values():
+        train(first_sentences(source, 20, Path(folder)))  # To load the kernels.
+    rounds = 1 if learner == "CRF" and source.stem == "train" else 5  # That one takes minutes.
+    turns = [[seconds(partial(keep, *pair)) for pair in trainers.items()] for _ in range(rounds)]
+    *fast, slow = map(statistics.median, zip(*turns, strict=True))
 
     task, sentences = SpanTagging(), list(peer.read(test))
     gold, tagger = task.read(test), peer.Tagger(Path(folder, "peer"))
@@ -75,7 +83,7 @@ def compare_training(learner: str, source: Path, test: Path, folder: str) -> tup
         quality = (
             f"F1 {span_f1(task, gold, tags):.2f}, {span_f1(task, gold, tagger(sentences)):.2f}"
         )
-        if learner == "CRF" and "task" in MODELS[name]:
+        if learner == "CRF" and name == SAME:
             events = EventAccumulator(str(results[name].dir)).Reload()
             objective = events.Scalars("train/objective")[-1].value
             quality += f"; objective {objective:.2f}, {results['peer'][-1]['loss']:.2f}"

@@ -10,8 +10,13 @@ from benchmarks.footprint import footprint, train_quietly
 from dnlp.data.named import locate
 
 # The same number of passes at every size.
-_PASSES = {"learner.epochs": 1, "learner.iterations": 20, "learner.tolerance": 0}
-RECIPES = {"ner/hmm": {}, "ner/perceptron": {}, "ner/crf": _PASSES, "ner/semi_crf": _PASSES}
+_PASSES = {"learner.epochs": 1, "learner.iterations": 10, "learner.tolerance": 0}
+RECIPES = {
+    "ner/hmm": {},
+    "ner/perceptron": {"learner.epochs": 5},
+    "ner/crf": _PASSES,
+    "ner/semi_crf": _PASSES,
+}
 
 
 def run(args: Namespace) -> None:

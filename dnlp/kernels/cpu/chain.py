@@ -23,7 +23,7 @@ from dnlp.kernels.cpu.simd import (
     largest,
     load,
     maximum,
-    mix,
+    mix_into,
     padded_zeros,
     splat,
     store,
@@ -255,8 +255,10 @@ def _scaled(
 
     for t in range(length):
         mass = zero
+        if t:
+            mix_into(alpha[t - 1, :size], forward, alpha, t)
         for j in range(0, width, WIDTH):
-            incoming = mix(alpha[t - 1, :size], forward, j) if t else load(forward, size, j)
+            incoming = load(alpha, t, j) if t else load(forward, size, j)
             potential = load(emitted, t, j)
             prefix = maximum(incoming * potential, lowest)
             prefix = zero_where_equal(zero_where_equal(prefix, incoming, zero), potential, zero)
@@ -276,13 +278,12 @@ def _scaled(
 
     exposure = zero
     for t in range(length - 1, -1, -1):
+        if t < length - 1:
+            mix_into(emitted[t + 1, :size], backward, beta, t)
         for j in range(0, width, WIDTH):
             if t == length - 1:
-                suffix = load(backward, size, j) * splat(closing)
-            else:
-                suffix = mix(emitted[t + 1, :size], backward, j)
-            store(beta, t, j, suffix)
-            suffix = suffix * splat(scales[t])
+                store(beta, t, j, load(backward, size, j) * splat(closing))
+            suffix = load(beta, t, j) * splat(scales[t])
             exposure += suffix
             store(emitted, t, j, load(emitted, t, j) * suffix)  # Now: all suffixes from each tag.
     if not floor * (total(exposure) + closing) < np.finfo(real).eps:
@@ -296,9 +297,8 @@ def _scaled(
             log_alpha[t, j] = math.log(alpha[t, j])
     ahead = emitted[1:]
     for i in range(len(counts) - 1):
-        for j in range(0, width, WIDTH):
-            store(beta, 0, j, mix(alpha[: length - 1, i], ahead, j) * load(forward, i, j))
+        mix_into(alpha[: length - 1, i], ahead, beta, 0)
         for j in range(size):
-            counts[i, j] += beta[0, j]
+            counts[i, j] += beta[0, j] * forward[i, j]
     _count_boundaries(marginals, counts)
     return log_z

@@ -191,3 +191,26 @@ def mix(weights: np.ndarray, matrix: np.ndarray, column: int) -> Lanes:
     for i in range(whole, len(weights)):
         a += splat(weights[i]) * load(matrix, i, column)
     return (a + b) + (c + d)
+
+
+@inline
+def mix_into(weights: np.ndarray, matrix: np.ndarray, out: np.ndarray, row: int) -> None:
+    """`out[row] = weights @ matrix`. Three vectors at a time share each load of a weight."""
+    grouped = matrix.shape[1] // (3 * WIDTH) * (3 * WIDTH)
+    for j in range(0, grouped, 3 * WIDTH):
+        a = b = c = d = e = f = splat(matrix.dtype.type(0))
+        for i in range(0, len(weights), 2):
+            k = np.uint64(min(i + 1, len(weights) - 1))
+            even = splat(weights[np.uint64(i)])
+            odd = splat(weights[k] if k > i else matrix.dtype.type(0))
+            a, d = a + even * load(matrix, i, j), d + odd * load(matrix, k, j)
+            b, e = b + even * load(matrix, i, j + WIDTH), e + odd * load(matrix, k, j + WIDTH)
+            c, f = (
+                c + even * load(matrix, i, j + 2 * WIDTH),
+                f + odd * load(matrix, k, j + 2 * WIDTH),
+            )
+        store(out, row, j, a + d)
+        store(out, row, j + WIDTH, b + e)
+        store(out, row, j + 2 * WIDTH, c + f)
+    for j in range(grouped, matrix.shape[1], WIDTH):
+        store(out, row, j, mix(weights, matrix, j))
