@@ -23,6 +23,8 @@ from omegaconf.errors import OmegaConfBaseException
 from dnlp import catalog
 from dnlp.errors import UserError, suggest
 from dnlp.features import Template
+from dnlp.features.parser import import_paths, split_choices
+from dnlp.features.templates import union
 from dnlp.run.folder import flatten
 
 VERSION_BASE = "1.3"
@@ -68,12 +70,34 @@ def _literal(value: Any) -> str:
         return "[" + ",".join(map(_literal, value)) + "]"
     if isinstance(value, str | PurePath | Template):
         return quoted(str(value))
-    return json.dumps(value.item() if isinstance(value, np.generic) else value)
+    try:
+        return json.dumps(value.item() if isinstance(value, np.generic) else value)
+    except TypeError as error:
+        raise UserError(
+            f"{value!r} cannot be saved in a config. Name a class or a function by its _target_, "
+            "or put a feature in a template with dnlp.features.function."
+        ) from error
+
+
+def _function_overrides(value: Any) -> list[str]:
+    """What tells the model where the user's functions in some templates are."""
+    templates = [
+        x for x in (value if isinstance(value, list) else [value]) if isinstance(x, Template)
+    ]
+    paths = import_paths(union(templates)).items()
+    return [f"++model.features.functions.{name}._target_={quoted(path)}" for name, path in paths]
+
+
+def _quoted_templates(text: str) -> str:
+    if text.startswith("[") and text.endswith("]"):
+        return f"[{_quoted_templates(text[1:-1])}]"
+    return ",".join(map(quoted, split_choices(text)))
 
 
 def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Override]:
     if isinstance(overrides, Mapping):
-        overrides = [f"{key}={_literal(value)}" for key, value in overrides.items()]
+        functions = [line for value in overrides.values() for line in _function_overrides(value)]
+        overrides = [f"{key}={_literal(value)}" for key, value in overrides.items()] + functions
     elif isinstance(overrides, str):
         overrides = shlex.split(overrides)
     parser, parsed = OverridesParser.create(), []
@@ -83,7 +107,8 @@ def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Overri
         is_text = name in _PATH_KEYS + _TEMPLATE_KEYS
         misread = (int, float) if name in ("gazetteers", *_TEMPLATE_KEYS) else (int, float, list)
         # Unquoted, Hydra refuses `données (1).conll` and takes `2027` for a number.
-        for attempt in [line, f"{key}={quoted(value)}"][: 1 + is_text]:
+        requoted = _quoted_templates(value) if name in _TEMPLATE_KEYS else quoted(value)
+        for attempt in [line, f"{key}={requoted}"][: 1 + is_text]:
             with contextlib.suppress(HydraException):
                 override = parser.parse_overrides([attempt])[0]
                 if not (is_text and isinstance(override.value(), misread)):
@@ -169,7 +194,10 @@ def _explain(error: Exception, source: Source, overrides: Sequence[Override]) ->
     if match := re.search(r"Could not override '([^']*)'", message):
         key = match[1]
         if key in groups:
-            return f"{source.name} makes no choice of {key} to override. Start from a recipe."
+            return (
+                f"{source.name} makes no choice of {key} to override, or loses it to another "
+                "override. Start from a recipe of the model that you want; see `dnlp list`."
+            )
         choices = [x for x in overrides if x.key_or_group in groups and not x.is_sweep_override()]
         keys = set(groups)
         with contextlib.suppress(HydraException):

@@ -182,3 +182,9 @@ def test_a_5000_token_sentence_with_400_tags(write, command):
             "a.conll", Path("a.conll").read_text().replace("B-T1", "B-T2").replace("B-T3", "B-T2")
         )
     assert dnlp.train(command, settings).metrics["dev"]["accuracy"] > 90
+
+
+@pytest.mark.parametrize("n_best", [0, 2.5, "3", 10**10])
+def test_a_bad_n_best(runs, n_best):
+    with pytest.raises(UserError, match="whole number"):
+        runs["ner/hmm"].model.predict([TEXT], n_best=n_best)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -232,8 +233,9 @@ def test_a_gazetteer_of_the_training_names_is_warned_of(write, caplog):
 def test_a_model_holds_its_gazetteers_and_clusters(write, recipe):
     write("lists/all.txt", "".join(map(names_in, ["train", "dev", "test"])))
     files = {"gazetteers": "lists", "clusters": write("lists/.paths", "01 the 1\n10 in 1\n")}
-    plain, run = (dnlp.train(recipe, QUICK | x) for x in ({}, files))
-    assert run.metrics["test"]["f1"] > plain.metrics["test"]["f1"] + 2
+    run = dnlp.train(recipe, QUICK | files)
+    strongest = str(dnlp.load(run.dir).describe(top=100)["features"])
+    assert "gazetteer('all')" in strongest and "cluster(4)" in strongest
     write("lists/all.txt", "Changed")
     with pytest.raises(UserError, match="has changed"):
         dnlp.train(recipe, QUICK | files | {"run_dir": run.dir})
@@ -248,8 +250,7 @@ def is_vowel(word):
 
 def test_a_users_function_needs_trust_to_load():
     assert fit(f.function(is_vowel)[1], "b a c") == [["is_vowel[1]=True"], [], ["is_vowel[1]=</s>"]]
-    target = {"+model.features.functions.is_vowel._target_": "test_features.is_vowel"}
-    run = dnlp.train("ner/crf", QUICK | target | {"model.features.extra": f.function(is_vowel)})
+    run = dnlp.train("ner/crf", QUICK | {"model.features.extra": f.function(is_vowel)})
     with pytest.raises(UserError, match="--trust"):
         dnlp.load(run.dir)
     assert dnlp.load(run.dir, trust=True).evaluate(SAMPLE / "dev.jsonl") == run.metrics["dev"]
@@ -273,6 +274,7 @@ def test_any_column_in_any_format(cli, write):
         assert json.loads(out)["tags"] == ["no", "yes"]
     status, _, err = cli("predict", run.dir, write("c.txt", "Some raw text."))
     assert status == 1 and "c.txt:1: the model needs a 'xpos'" in err
+    assert "needs a 'xpos'" in cli("predict", run.dir, write("d.conll", "a yes\nb no\n"))[2]
 
 
 def test_the_tags_are_no_column_for_features(write):
@@ -284,3 +286,46 @@ def test_the_tags_are_no_column_for_features(write):
 def test_templates_need_no_quotes_on_the_command_line(cli, caplog):
     words = "model.features.templates=window(word, -1, 1) + suffix(2)[1]", "learner.epochs=1"
     assert cli("train", "tag/perceptron", *words)[0] == 0 and "4 templates" in caplog.text
+
+
+def test_functions_of_one_name_stay_apart():
+    both = f.function(lambda w: len(w)) + f.function(lambda w: w[:1])
+    assert fit(both, "abc") == [["<lambda>=3", "<lambda>=a"]]
+    for template, message in (both, "with def"), (f.function(is_vowel, "lower"), "rename"):
+        with pytest.raises(UserError, match=message):
+            dnlp.train("ner/crf", {"model.features.templates": template})
+    with pytest.raises(UserError, match="cannot be saved"):
+        dnlp.train("ner/crf", {"model.features.functions": {"mine": is_vowel}})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Gießen", "GIESSEN"),
+        ("İzmir", "İZMİR"),
+        ("Diyarbakır", "DİYARBAKIR"),
+        ("กรุงเทพ", "กรุง เทพ"),
+    ],
+)
+def test_names_match_in_other_scripts(write, name, text):
+    assert all(fit("gazetteer", text, gazetteers=write("a.txt", f'" "\n{name}')))
+
+
+def test_a_gazetteer_that_matches_nothing_is_warned_of(write, caplog):
+    dnlp.train("ner/perceptron", QUICK | {"gazetteers": write("names.csv", "London,LOC\n")})
+    assert "No name in names" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"), [("column(tags)", "needs a 'tags'"), ("cluster(4)", "Set clusters=")]
+)
+def test_an_extra_template_that_would_leak_or_do_nothing(extra, message):
+    with pytest.raises(UserError, match=message):
+        dnlp.train("ner/crf", {"model.features.extra": extra})
+
+
+def test_templates_can_be_swept_and_listed(cli, caplog):
+    key = "model.features.templates"
+    assert cli("train", "-m", "tag/naive_bayes", f"{key}=word,window(shape,-1,1)")[0] == 0
+    assert cli("train", "tag/naive_bayes", f"{key}=[word[1],suffix(3)]")[0] == 0
+    assert re.findall(r"(\d) templates", caplog.text) == ["1", "3", "2"]

@@ -108,3 +108,14 @@ def test_gold_spans_give_the_courses_own_answer_file(real_data):
     differing = [(a, b) for a, b in zip(rows[:-1], answers, strict=True) if a != b]
     assert len(differing) < 30
     assert all(re.findall(r"\d+", a) == re.findall(r"\d+", b) for a, b in differing)
+
+
+def test_the_courses_layout_is_not_forced_on_another_file(cli, write):
+    words = ["Ada", "saw", "the", "old", "city", "of", "Rome", "in", "late", "May"]
+    for split in "train", "dev":
+        rows = (f"{i} {i} {x} {'I-X' if x.istitle() else 'O'}\n" for i, x in enumerate(words, 1))
+        write(f"data/cs287/hw5/{split}.num.txt", "".join(rows))
+    write("other.conll", "".join(f"{word} NN I-NP O\n" for word in words))
+    run = dnlp.train("hw5/hmm")
+    assert "another column" in cli("evaluate", run.dir, "other.conll")[2]
+    assert cli("evaluate", run.dir, "other.conll", "--columns", "word,pos,chunk,tag")[0] == 0

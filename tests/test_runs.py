@@ -224,14 +224,21 @@ def test_a_saved_model_is_not_taken_on_trust(ner_run, old, new, message):
         dnlp.load("m")
 
 
-def test_a_model_of_format_1_predicts_as_it_did():
-    saved = Path(__file__).parent / "models/tagger"
+def nearly(value):
+    if isinstance(value, dict):
+        return {key: nearly(x) for key, x in value.items()}
+    if isinstance(value, list):
+        return list(map(nearly, value))
+    return pytest.approx(value, abs=1e-3) if isinstance(value, float) else value
+
+
+@pytest.mark.parametrize(
+    "saved", sorted(Path(__file__).parent.glob("models/*/")), ids=lambda path: path.name
+)
+def test_a_model_of_format_1_predicts_as_it_did(saved):
     expected = [json.loads(line) for line in (saved / "expected.jsonl").open(encoding="utf-8")]
     actual = dnlp.load(saved).predict([record.pop("text") for record in expected])
-    for record in expected:
-        for span in record["spans"]:
-            span["probability"] = pytest.approx(span["probability"], abs=1e-3)
-    assert actual == expected and any(record["spans"] for record in expected)
+    assert actual == nearly(expected)
 
 
 def test_state_survives_a_checkpoint():

@@ -52,3 +52,10 @@ def test_gold_words_come_from_spaces_or_from_tokens(run, write, name, text):
 def test_unspaced_text_cannot_be_scored(run, write):
     with pytest.raises(UserError, match="no line has spaces"):
         run.model.evaluate(write("a.txt", "thecat\nsat\n"))
+
+
+def test_columns_under_another_name_are_not_read_as_text(run, write):
+    write("a.txt", "the DT O\ncat NN O\n\nsat VBD O\non IN O\n")
+    with pytest.raises(UserError, match="input-format columns"):
+        run.model.evaluate("a.txt")
+    assert run.model.evaluate("a.txt", columns=["word", "pos", "tag"])["words"] == 4

@@ -67,10 +67,12 @@ class Corpus:
         rows = []
         for example, token in zip(self.examples, self.offsets.tolist(), strict=False):
             cells = (example.extra or {}).get(name, [])
-            if not (isinstance(cells, list | tuple) and len(cells) == len(example.tokens)):
+            if not _is_column(cells, example):
                 if not example.tokens:
                     continue
-                others = [x for x in example.extra or () if x != name]
+                others = [
+                    x for x, found in (example.extra or {}).items() if _is_column(found, example)
+                ]
                 raise UserError(
                     f"{self.where(token)}: the model needs a '{name}' for each token. Name that "
                     f"column in data.columns or --columns, as in [word,{name},tag], or give it as "
@@ -102,6 +104,12 @@ class Corpus:
         index = int(self.example_of(token))
         lines = self.examples[index].lines
         return f"{self.source}:{lines[token - self.offsets[index]] if lines else index + 1}"
+
+
+def _is_column(cells: Any, example: Example) -> bool:
+    """A value for each token, other than the tags that are to be learned."""
+    is_list = isinstance(cells, list | tuple) and cells is not example.tags
+    return is_list and len(cells) == len(example.tokens)
 
 
 def _normalized(strings: Iterable[str]) -> Column:

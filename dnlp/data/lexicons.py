@@ -33,7 +33,7 @@ def read_gazetteers(
                     f"{path}:{number}: this line has columns. "
                     "A gazetteer has one name a line, and a file for each kind of name."
                 )
-        lists[title] = [_unquoted(name) for name in names if name]
+        lists[title] = list(filter(None, map(_unquoted, names)))
         if not lists[title]:
             raise UserError(f"{path}: there are no names in this gazetteer.")
     return lists
@@ -41,7 +41,11 @@ def read_gazetteers(
 
 def _unquoted(name: str) -> str:
     """A spreadsheet quotes a name that has a comma, or every name."""
-    return name[1:-1].replace('""', '"') if len(name) > 2 and name[0] == name[-1] == '"' else name
+    return (
+        name[1:-1].replace('""', '"').strip()
+        if len(name) > 1 and name[0] == name[-1] == '"'
+        else name
+    )
 
 
 def read_clusters(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:

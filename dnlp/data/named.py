@@ -20,7 +20,9 @@ from dnlp.errors import UserError
 log = logging.getLogger(__name__)
 
 PREFIX = "named:"
-_NOT_DATA = re.compile(r"\.|__|(readme|licen[cs]e|copying|desktop\.ini|thumbs\.db)\b", re.I).match
+_NOT_DATA = re.compile(
+    r"\..*|__macosx|(readme|licen[cs]e|copying)(\.\w+)?|desktop\.ini|thumbs\.db", re.IGNORECASE
+).fullmatch
 SAMPLE = Path(__file__).parent / "sample"
 
 

@@ -45,16 +45,21 @@ def outline_of(word: str) -> str:
 
 def function(compute: Callable[[str], Any], name: str | None = None) -> Template:
     """An atom from a function of the word. It does not fire where that gives None or False."""
-    return Template.of(Atom(name or compute.__name__, "word", compute))
+    name = name or getattr(compute, "__name__", "function")
+    return Template.of(Atom(str(name), "word", compute, users_function=compute))
 
 
-word = function(str, "word")
-lower = function(str.lower, "lower")
-folded = function(fold, "folded")
-shape = function(shape_of, "shape")
-outline = function(outline_of, "outline")
-case = function(capitalisation, "case")
-script = function(lambda word: unicodedata.name(word[:1] or " ", "?").split()[0], "script")
+def _of_word(compute: Callable[[str], Any], name: str) -> Template:
+    return Template.of(Atom(name, "word", compute))
+
+
+word = _of_word(str, "word")
+lower = _of_word(str.lower, "lower")
+folded = _of_word(fold, "folded")
+shape = _of_word(shape_of, "shape")
+outline = _of_word(outline_of, "outline")
+case = _of_word(capitalisation, "case")
+script = _of_word(lambda word: unicodedata.name(word[:1] or " ", "?").split()[0], "script")
 length = Template.of(Atom("length", "length"), "whole")
 span_shape = whole(outline)
 
@@ -67,12 +72,12 @@ def _size(n: int) -> int:
 
 def prefix(n: int) -> Template:
     """The first `n` characters in lower case, of a word that has as many."""
-    return function(lambda x: x[:n].lower() if len(x) >= n else None, f"prefix({_size(n)})")
+    return _of_word(lambda x: x[:n].lower() if len(x) >= n else None, f"prefix({_size(n)})")
 
 
 def suffix(n: int) -> Template:
     """The last `n` characters in lower case, of a word that has as many."""
-    return function(lambda x: x[-n:].lower() if len(x) >= n else None, f"suffix({_size(n)})")
+    return _of_word(lambda x: x[-n:].lower() if len(x) >= n else None, f"suffix({_size(n)})")
 
 
 def prefixes(longest: int) -> Template:

@@ -49,9 +49,12 @@ class Features:
         clusters: str | Path | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        parts = [*_listed(templates), *_listed(extra)]
-        self.template = union(parse(x, functions) if isinstance(x, str) else x for x in parts)
-        kinds = {term.atom.kind for terms in self.template.conjunctions for term in terms}
+        usual, self._extra = (
+            union(parse(x, functions) if isinstance(x, str) else x for x in _listed(part))
+            for part in (templates, extra)
+        )
+        self.template = usual + self._extra
+        kinds = {atom.kind for atom in self.template.atoms}
         for kind, source in ("gazetteer", gazetteers), ("cluster", clusters):
             if source and kind not in kinds:
                 raise UserError(f"{kind}s is set, but no template uses {kind}()")
@@ -98,6 +101,9 @@ class Features:
             if term.atom.kind == "gazetteer" and term.atom.argument not in (None, *titles):
                 mend = suggest(str(term.atom.argument), titles) if titles else "Set gazetteers=."
                 raise UserError(f"There is no {term.atom.name}. {mend}")
+        for atom in self._extra.atoms:  # Only a recipe's templates may drop out unremarked.
+            if not self._expand(Term(atom)):
+                raise UserError(f"The template {atom.name} needs a file. Set {atom.kind}s=.")
         if not self.conjunctions:
             raise UserError(
                 "There are no templates, or only those that need gazetteers or clusters."

@@ -18,12 +18,17 @@ from dnlp.features.index import Trie
 log = logging.getLogger(__name__)
 
 # Names and tokens are compared piece by piece, so it does not matter how either was tokenised.
-# A piece is a run of letters and digits, or any other character, or one of Chinese or Japanese.
-_PIECES = re.compile(r"[^\W\u3040-\u9fff]+|\S").findall
+# A piece is a run of letters and digits, or one other character, or one of a script without spaces.
+_UNSPACED = "\\u0e00-\\u109f\\u1780-\\u17ff\\u3040-\\u9fff"  # Thai to Burmese, Khmer, CJK.
+_PIECES = re.compile(rf"[^\W{_UNSPACED}]+|\S").findall
+_TURKISH_I = str.maketrans("İı", "ii")
+_FEWEST_NAMES = 20  # Of a type, for their coverage to say anything.
 
 
 def _pieces(text: str) -> list[str]:
-    return [text.lower()] if text.isascii() and text.isalpha() else _PIECES(fold(normalize(text)))
+    if text.isascii() and text.isalpha():
+        return [text.lower()]
+    return _PIECES(fold(normalize(text).translate(_TURKISH_I).casefold()))
 
 
 class Matches(NamedTuple):
@@ -76,18 +81,32 @@ class Gazetteers:
             found.append(np.array([first[hit], last[hit], source]))
         return Matches(*np.concatenate(found, 1))
 
-    def _coverage(self, corpus: Corpus, spans: Spans) -> dict[tuple[str, str], float]:
+    def report(self, train: Corpus) -> None:
+        matches = np.bincount(self.match(train).source, minlength=len(self.titles))
+        log.info(
+            f"{len(self.titles)} gazetteer(s) match {matches.sum():,} spans of the training data."
+        )
+        if idle := [title for title, count in zip(self.titles, matches, strict=True) if not count]:
+            log.warning(
+                f"No name in {', '.join(idle)} is in the training data, so the model cannot learn "
+                "to use it. A gazetteer has one name a line, and nothing else."
+            )
+
+    def _coverage(self, corpus: Corpus, spans: Spans, fewest: int) -> dict[tuple[str, str], float]:
         """The share of each type's distinct names that each list has, and that any has."""
         listed: dict[tuple[int, int], set[int]] = {}
         for first, last, source in zip(*(x.tolist() for x in self.match(corpus)), strict=True):
             listed.setdefault((first, last), set()).add(source)
-        words, names = corpus.words.ids.tolist(), {}  # type: ignore[var-annotated]
+        words = corpus.words.ids.tolist()
+        names: dict[str, dict[tuple[int, ...], set[int]]] = {}
         gold = zip(spans.first.tolist(), spans.last.tolist(), spans.labels.strings(), strict=True)
         for first, last, kind in gold:
             name = tuple(words[first : last + 1])
             names.setdefault(kind, {})[name] = listed.get((first, last), set())
         coverage = {}
         for kind, found in names.items():
+            if len(found) < fewest:
+                continue
             for source, title in enumerate(self.titles):
                 coverage[title, kind] = sum(source in x for x in found.values()) / len(found)
             coverage["all the lists together", kind] = sum(map(bool, found.values())) / len(found)
@@ -95,8 +114,8 @@ class Gazetteers:
 
     def warn_of_leaks(self, splits: Mapping[str, tuple[Corpus, Spans]]) -> None:
         """A model learns to trust a list of its own training names, which then fails it."""
-        coverage = {name: self._coverage(*split) for name, split in splits.items()}
-        train = coverage.pop("train")
+        train = self._coverage(*splits["train"], _FEWEST_NAMES)
+        coverage = {name: self._coverage(*x, 1) for name, x in splits.items() if name != "train"}
         # Data that was held out of the training file would be in such a list too.
         others = [x for x in coverage if splits[x][0].source != splits["train"][0].source]
         for (title, kind), share in train.items():

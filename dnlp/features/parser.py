@@ -69,3 +69,32 @@ def _call(name: str, arguments: list[ast.expr], names: Mapping[str, Any]) -> Tem
     except TypeError as error:
         raise UserError(f"write {name}({', '.join(signature.parameters)})") from error
     return names[name](*(_value(argument, names) for argument in arguments))
+
+
+def import_paths(template: Template) -> dict[str, str]:
+    """Where to import the user's functions from, so that the template's text can be parsed."""
+    paths: dict[str, str] = {}
+    for atom in template.atoms:
+        if (compute := atom.users_function) is None:
+            continue
+        path = (
+            f"{getattr(compute, '__module__', 'builtins')}.{getattr(compute, '__qualname__', '<')}"
+        )
+        if "<" in path or not atom.name.isidentifier() or paths.setdefault(atom.name, path) != path:
+            raise UserError(
+                f"A saved model must be able to import the feature {atom.name}. "
+                "Define it with def at the top of a module, under a name of its own."
+            )
+    return paths
+
+
+def split_choices(text: str) -> list[str]:
+    """The templates in `a, b(1, 2)`, which a command line means as a sweep or a list."""
+    pieces, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and depth == 0:
+            pieces.append("")
+        else:
+            pieces[-1] += character
+    return [piece.strip() for piece in pieces]

@@ -22,6 +22,7 @@ class Atom:
     kind: Literal["word", "cluster", "column", "gazetteer", "length"] = "word"
     argument: Any = field(default=None, compare=False)  # For the kind `word`, a function of it.
     is_flag: bool = False  # It marks some tokens only, so it never marks a sentence's edge.
+    users_function: Callable[[str], Any] | None = None  # Two of them may have one name.
 
 
 class Term(NamedTuple):
@@ -76,6 +77,10 @@ class Template:
 
     def _map(self, change: Callable[[Term], Term]) -> "Template":
         return Template(tuple(map(change, terms)) for terms in self.conjunctions)
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return list(dict.fromkeys(term.atom for terms in self.conjunctions for term in terms))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.conjunctions == other.conjunctions

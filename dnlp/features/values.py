@@ -52,7 +52,7 @@ class TokenValues:
 
     def _cluster(self, bits: int | None, word: str) -> str | None:
         found = self._clusters.get(word) or self._clusters.get(word.lower())
-        return found and found[:bits]
+        return found and (found if found.strip("01") else found[:bits])  # Only a path has prefixes.
 
     def _spell(self, words: Sequence[str], learn: bool) -> np.ndarray:
         """(U, atoms), filled in for the atoms that depend on the word alone."""

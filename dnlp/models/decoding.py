@@ -5,11 +5,12 @@ from typing import Literal
 import numpy as np
 
 from dnlp.data.segments import tags_of_path
-from dnlp.errors import UserError, require_positive, suggest
+from dnlp.errors import UserError, suggest
 from dnlp.structs.lattice import Lattice
 from dnlp.tasks.predictions import Tagging
 
 Method = Literal["viterbi", "posterior"]
+_MOST_PATHS = 10_000
 
 
 class Decoder:
@@ -31,7 +32,9 @@ class Decoder:
         n_best: int | None = None,
         confidence: bool = True,
     ) -> None:
-        require_positive(n_best=n_best)
+        if n_best is not None and n_best not in range(1, _MOST_PATHS + 1):
+            raise UserError(f"n_best must be a whole number from 1 to {_MOST_PATHS:,}: {n_best!r}")
+        n_best = n_best and int(n_best)
         if decode not in (methods := ("viterbi", "posterior")):
             raise UserError(f"Unknown way to decode, '{decode}'. {suggest(decode, methods)}")
         if decode == "posterior" and not probabilistic:

@@ -60,9 +60,12 @@ class FeatureTagger(LatticeTagger):
         for corpus in splits.values():
             for name in self.features.columns:
                 corpus.column(name)
-        if self.features.gazetteers.titles and isinstance(self.task, SpanTagging):
-            spans = {name: (x, self.task.gold_spans(x)) for name, x in splits.items()}
-            self.features.gazetteers.warn_of_leaks(spans)
+        if (gazetteers := self.features.gazetteers).titles:
+            gazetteers.report(splits["train"])
+            if isinstance(task := self.task, SpanTagging):
+                gazetteers.warn_of_leaks(
+                    {name: (x, task.gold_spans(x)) for name, x in splits.items()}
+                )
 
     def encode(self, corpus: Corpus) -> Encoded:
         self.features.check(self.scores_spans)

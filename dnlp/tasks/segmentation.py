@@ -10,7 +10,7 @@ from icu4py.breakers import CharacterBreaker
 
 from dnlp.data import readers
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import json_line, read_lines
+from dnlp.data.files import json_line, read_lines, suffix
 from dnlp.errors import UserError
 from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.spans import SpanTagging
@@ -29,7 +29,9 @@ def _labelled(words: Sequence[str]) -> Example:
 
 def _unlabelled(text: str) -> Example:
     """Spaces that the text already has are kept, as the edges of what the model reads."""
-    tokens, starts, breaks = [], [], []  # type: ignore[var-annotated]
+    tokens: list[str] = []
+    starts: list[int] = []
+    breaks = []
     for chunk in re.finditer(r"\S+", text):
         characters = _characters(chunk[0])
         breaks.append(len(tokens))
@@ -49,8 +51,13 @@ class Segmentation(SpanTagging):
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Corpus:
         lines = read_lines(path, settings.get("encoding", "utf-8"))
-        format = settings.get("format") or readers.format_by_name(path) or "text"
-        reading = readers.Settings(settings.get("columns"), False, _by_spaces)
+        format, columns = settings.get("format"), settings.get("columns")
+        if not format:
+            is_listed = isinstance(columns, str | list) and suffix(path) not in (".conllu", ".mrg")
+            format = "columns" if is_listed else readers.guess_for_spacing(lines, path)
+        if columns is None and format == self.layout["format"]:
+            columns = self.layout["columns"]
+        reading = readers.Settings(columns, False, _by_spaces)
         words = readers.parse(lines, path, format, reading)
         examples = []
         for given in words.examples:

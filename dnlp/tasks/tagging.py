@@ -17,7 +17,7 @@ from dnlp.data.named import locate
 from dnlp.data.readers import Columns, Settings
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.errors import UserError
-from dnlp.tasks import kaggle, output
+from dnlp.tasks import kaggle, layout, output
 from dnlp.tasks.base import Statistics, percent
 from dnlp.tasks.predictions import Tagging, n_best_lists
 
@@ -97,22 +97,18 @@ class TokenTagging:
     ) -> Corpus:
         lines = read_lines(path, encoding)
         format = format or readers.guess_format(lines, path, labelled, self.is_tag)
-        if columns is None and format == self.layout["format"]:
-            columns = self.layout["columns"]
+        is_remembered = columns is None and format == self.layout["format"]
         tokenizer = Tokenizer(language, self.words) if language else self.tokenizer
-        corpus = readers.parse(lines, path, format, Settings(columns, labelled, tokenizer))
+        settings = Settings(
+            self.layout["columns"] if is_remembered else columns, labelled, tokenizer
+        )
+        corpus = readers.parse(lines, path, format, settings)
         if format == "columns" and self.labels:
-            self._check_word_column(corpus)
+            layout.check_words_are_not_tags(corpus, self.words, self.is_tag)
+            if is_remembered and settings.columns:
+                layout.check_no_column_fits_better(corpus, self.words)
+                layout.drop_misplaced_tags(corpus, len(settings.names()), self.is_tag)
         return corpus
-
-    def _check_word_column(self, corpus: Corpus) -> None:
-        counts = corpus.words.counts()
-        tags = sum(n for word, n in counts.items() if word not in self.words and self.is_tag(word))
-        if tags > 0.8 * len(corpus.words.ids):
-            raise UserError(
-                f"{corpus.where(0)}: the column taken for the words holds tags. "
-                "Name this file's columns, as in --columns word,tag."
-            )
 
     def from_inputs(self, inputs: Sequence[Any]) -> Corpus:
         examples = []

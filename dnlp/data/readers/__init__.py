@@ -5,11 +5,11 @@ from pathlib import Path
 from dnlp.data.corpus import Corpus
 from dnlp.data.files import STDIN
 from dnlp.data.readers import columns, conllu, jsonl, text, trees
-from dnlp.data.readers.guess import format_by_name, guess_format
+from dnlp.data.readers.guess import guess_for_spacing, guess_format
 from dnlp.data.readers.settings import Columns, Settings
 from dnlp.errors import UserError, suggest
 
-__all__ = ["FORMATS", "Columns", "Settings", "format_by_name", "guess_format", "parse"]
+__all__ = ["FORMATS", "Columns", "Settings", "guess_for_spacing", "guess_format", "parse"]
 
 FORMATS = {"columns": columns, "conllu": conllu, "jsonl": jsonl, "text": text, "trees": trees}
 

@@ -15,8 +15,18 @@ _BY_SUFFIX |= {".mrg": "trees", ".trees": "trees"}
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".tsv")
 
 
-def format_by_name(path: str | Path) -> str | None:
-    return "columns" if suffix(path) in _COLUMN_SUFFIXES else _BY_SUFFIX.get(suffix(path))
+def guess_for_spacing(lines: list[str], path: str | Path) -> str:
+    """The format of text whose spaces are its labels. Unspaced lines look like lone words."""
+    rows = columns.split_rows(lines[:1000])
+    is_named = suffix(path) in (*_BY_SUFFIX, *_COLUMN_SUFFIXES)
+    if (
+        not is_named
+        and rows
+        and columns.usual_width(rows)[0] == 1
+        and '{"' not in "".join(lines[:9])
+    ):
+        return "text"
+    return guess_format(lines, path, False, lambda _: False)
 
 
 def guess_format(
@@ -39,7 +49,7 @@ def guess_format(
     elif _may_be_columns(rows, is_tag):
         raise UserError(
             f"{path}: this may hold a token a line, or be raw text. "
-            "Say which with --input-format columns or --input-format text."
+            "Say which with --input-format columns or text (when training, data.format=)."
         )
     else:
         return "text"
