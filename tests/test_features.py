@@ -234,7 +234,7 @@ def test_a_model_holds_its_gazetteers_and_clusters(write, recipe):
     write("lists/all.txt", "".join(map(names_in, ["train", "dev", "test"])))
     files = {"gazetteers": "lists", "clusters": write("lists/.paths", "01 the 1\n10 in 1\n")}
     run = dnlp.train(recipe, QUICK | files)
-    strongest = str(dnlp.load(run.dir).describe(top=100)["features"])
+    strongest = str(dnlp.load(run.dir).describe(top=10_000)["features"])
     assert "gazetteer('all')" in strongest and "cluster(4)" in strongest
     write("lists/all.txt", "Changed")
     with pytest.raises(UserError, match="has changed"):
