@@ -12,6 +12,7 @@ from dnlp.data.named import SAMPLE
 from dnlp.learners.counting import Counting
 from dnlp.learners.likelihood import LBFGS
 from dnlp.learners.perceptron import Perceptron
+from dnlp.learners.quasi_newton import minimize
 from dnlp.models.hmm import HMM
 from dnlp.models.linear import FeatureTagger
 from dnlp.models.memm import MEMM
@@ -214,3 +215,14 @@ def test_min_count_and_pairs_set_the_number_of_weights():
 
     assert [weights(pairs=x) for x in ("seen", "frequent", "all")] == [4, 6, 9]
     assert weights(min_count=2) == 5
+
+
+def test_no_step_leaps_on_a_flat_stretch():
+    x, tried = np.zeros(1, np.float32), []
+
+    def evaluate():
+        tried.append(float(x[0]))
+        return np.logaddexp(0, x[0] - 8.0) - x[0] / 2, (1 / (1 + np.exp(8 - x)) - 0.5)
+
+    list(minimize(evaluate, x, 0, np.ones(1, np.float32), 5))
+    assert x[0] == pytest.approx(8, abs=0.01) and max(tried) < 20

@@ -8,6 +8,7 @@ import numpy as np
 from dnlp.kernels.cpu.vectors import add_scaled, dot
 
 _MOST_HALVINGS = 20
+_LONGEST_MOVE = 10.0  # Of any weight in a step. Early guesses at the curvature can be far too low.
 
 
 def minimize(
@@ -41,7 +42,8 @@ def minimize(
         if l1:
             direction *= direction * slope < 0
             orthant = np.where(x == 0, -slope, x)  # Its signs, in which the penalty is linear.
-        size = 1.0
+        furthest = max(direction.max(), -direction.min(), 1e-30)
+        size = min(1.0, (_LONGEST_MOVE if history else 1.0) / float(furthest))
         for _ in range(_MOST_HALVINGS):
             x[:] = start
             add_scaled(x, size, direction)
@@ -76,8 +78,6 @@ def _descent(slope: np.ndarray, history: deque, scale: np.ndarray) -> np.ndarray
     if history:
         _, change, curvature = history[-1]
         direction *= curvature / dot(change, scale * change)
-    else:
-        direction /= max(1.0, np.abs(direction).max())
     for step, change, curvature in history:
         add_scaled(direction, shares.pop() - dot(change, direction) / curvature, step)
     return direction

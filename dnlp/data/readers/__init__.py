@@ -1,5 +1,8 @@
 """Files to corpora. Each format has a module here."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
 from pathlib import Path
 
 from dnlp.data.corpus import Corpus
@@ -14,6 +17,19 @@ __all__ = ["FORMATS", "Columns", "Settings", "guess_for_spacing", "guess_format"
 FORMATS = {"columns": columns, "conllu": conllu, "jsonl": jsonl, "text": text, "trees": trees}
 
 
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading makes no cycles, and looking for them would take a third of a large file's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def parse(lines: list[str], path: str | Path, format: str, settings: Settings) -> Corpus:
     if format not in FORMATS:
         raise UserError(f"Unknown format '{format}'. {suggest(format, FORMATS)}")

@@ -7,8 +7,9 @@ Both take the same arrays:
                  scores first tags and its column scores last tags.
     starts, lengths: (B,) the rows of each sentence. Other rows are never read.
 
-A score of -inf forbids. `_log_space` is the textbook recursion; `_scaled` computes the same with
-multiply-adds, and hands a sentence back whenever it cannot vouch for its result.
+A score of -inf forbids. The textbook recursion in log space is that of `semi_markov`, with segments
+of one token. `_scaled` computes the same with multiply-adds, and hands a sentence back to it
+whenever it cannot vouch for its result.
 """
 
 import math
@@ -17,6 +18,7 @@ import numpy as np
 
 from dnlp.kernels.cpu import kernel
 from dnlp.kernels.cpu.paths import add_path, as_segments, backtrace, path_loss
+from dnlp.kernels.cpu.semi_markov import sum_paths
 from dnlp.kernels.cpu.simd import (
     WIDTH,
     exp,
@@ -49,7 +51,7 @@ def forward_backward(
 
     Args:
         tags: (N,) a path, or empty. Its score is subtracted, which gives the CRF loss.
-        exact: stay in log space, so that even tiny marginals have small relative error.
+        exact: stay in log space, so that no tiny marginal is rounded up.
         values: (B,) receives log Z.
         marginals: (N, C) receives the gradient by the emissions.
         counts: (B, C + 1, C + 1) zeros, or empty. Receives the gradient by the transitions;
@@ -74,7 +76,8 @@ def forward_backward(
             continue
         log_z = np.nan if exact else _scaled(emissions[rows], steps, shift, floor, work, *out)
         if np.isnan(log_z):
-            log_z = _log_space(emissions[rows], transitions, *out)
+            tables = as_segments(out[0]), pairs, as_segments(out[2])
+            log_z = sum_paths(as_segments(emissions[rows]), transitions, *tables)
         if len(tags):
             if tags[rows].min() < 0:
                 raise ValueError("a real token's tag is not between 0 and the number of tags - 1")
@@ -130,65 +133,6 @@ def viterbi(
             for j in range(size, steps.shape[1]):
                 row[0, j] = 0
         backtrace(as_segments(best[first:stop]), transitions, paths[first:stop])
-
-
-@kernel
-def _log_sum_exp(a: np.ndarray, b: np.ndarray) -> float:
-    """log(sum(exp(a + b))) over the length of `a`."""
-    top = -np.inf
-    for i in range(len(a)):
-        top = np.maximum(top, a[i] + b[i])
-    if top == -np.inf:
-        return top
-    mass = 0.0
-    for i in range(len(a)):
-        mass += math.exp(a[i] + b[i] - top)
-    return top + math.log(mass)
-
-
-@kernel
-def _log_space(
-    emissions: np.ndarray,
-    transitions: np.ndarray,
-    marginals: np.ndarray,
-    counts: np.ndarray,
-    log_alpha: np.ndarray,
-) -> float:
-    length, size = emissions.shape
-    alpha = np.empty((length, size))  # All prefixes that end in each tag.
-    for t in range(length):
-        for j in range(size):
-            before = _log_sum_exp(alpha[t - 1], transitions[:, j]) if t else transitions[size, j]
-            alpha[t, j] = before + emissions[t, j]
-    log_z = _log_sum_exp(alpha[-1], transitions[:, size])
-    norm = np.inf if log_z == -np.inf else log_z  # With no legal path, all marginals are 0.
-
-    beta, ahead = np.empty(size), np.empty(size)  # All suffixes after, and from, each tag.
-    for t in range(length - 1, -1, -1):
-        for i in range(size):
-            last = t == length - 1
-            beta[i] = transitions[i, size] if last else _log_sum_exp(ahead, transitions[i])
-            marginals[t, i] = math.exp(alpha[t, i] + beta[i] - norm)
-            if len(counts) and not last:
-                for j in range(size):
-                    counts[i, j] += math.exp(alpha[t, i] + transitions[i, j] + ahead[j] - norm)
-        top = -1e300
-        for i in range(size):
-            ahead[i] = emissions[t, i] + beta[i]
-            top = max(top, alpha[t, i])
-        if len(log_alpha):
-            for i in range(size):
-                log_alpha[t, i] = alpha[t, i] - top
-    _count_boundaries(marginals, counts)
-    return log_z
-
-
-@kernel
-def _count_boundaries(marginals: np.ndarray, counts: np.ndarray) -> None:
-    size = len(counts) - 1
-    for j in range(size):
-        counts[size, j] += marginals[0, j]
-        counts[j, size] += marginals[-1, j]
 
 
 @kernel
@@ -300,5 +244,7 @@ def _scaled(
         mix_into(alpha[: length - 1, i], ahead, beta, 0)
         for j in range(size):
             counts[i, j] += beta[0, j] * forward[i, j]
-    _count_boundaries(marginals, counts)
+    for j in range(len(counts) - 1):
+        counts[size, j] += marginals[0, j]
+        counts[j, size] += marginals[-1, j]
     return log_z

@@ -44,8 +44,6 @@ def forward_backward(
     log_alpha: np.ndarray,
 ) -> None:
     """Fill in each sentence's log partition and its gradient. It is always `exact`."""
-    _, longest, size = scores.shape
-    terms = padded_zeros(max(longest, size) + 2, size, np.empty(0))
     no_counts = np.empty((0, 0), scores.dtype)
     for b in range(len(starts)):
         rows = slice(starts[b], starts[b] + lengths[b])
@@ -53,7 +51,7 @@ def forward_backward(
         values[b] = 0
         if lengths[b]:
             out = (marginals[rows], pairs, log_alpha[rows])
-            log_z = _sum_paths(scores[rows], transitions, terms, *out)
+            log_z = sum_paths(scores[rows], transitions, *out)
             if len(tags):
                 score = add_path(scores[rows], transitions, tags[rows], -1.0, out[0], pairs)
                 log_z = path_loss(log_z, score)
@@ -92,15 +90,16 @@ def _open(closing: np.ndarray, into: np.ndarray, terms: np.ndarray, opening: np.
 
 
 @kernel
-def _sum_paths(
+def sum_paths(
     scores: np.ndarray,
     transitions: np.ndarray,
-    terms: np.ndarray,
     marginals: np.ndarray,
     counts: np.ndarray,
     log_alpha: np.ndarray,
 ) -> float:
+    """Forward-backward on one sentence. Returns log Z."""
     length, longest, size = scores.shape
+    terms = padded_zeros(max(longest, size) + 2, size, np.empty(0))
     opening, closing = np.empty((length, size)), np.empty((length, size))
     for t in range(length):
         if t:
