@@ -160,3 +160,10 @@ def test_a_tagger_learns_from_partial_labels_alone(head):
         pass
     predicted = next(task.records(corpus, tagger.predict(corpus)))
     assert predicted["tags"] == ["B-PER", "I-PER", "O", "B-LOC"]
+
+
+def test_heads_are_built_whole_on_the_default_device():
+    for kind in nn.CRFHead, nn.SemiCRFHead:
+        with torch.device("meta"):
+            head = kind(4, ["O", "B-X", "I-X", "E-X", "S-X"], "BIOES")
+        assert {x.device.type for x in (*head.parameters(), *head.buffers())} == {"meta"}

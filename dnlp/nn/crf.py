@@ -34,7 +34,7 @@ class CRF(nn.Module):
         if scheme is not None:
             if isinstance(tags, int):
                 raise ValueError("a scheme needs the names of the tags, not their number")
-            allowed = torch.from_numpy(allowed_transitions(tags, scheme))
+            allowed = torch.tensor(allowed_transitions(tags, scheme))  # On the default device.
         size = tags if isinstance(tags, int) else len(tags)
         self.weight = nn.Parameter(torch.zeros(size + 1, size + 1))
         self.register_buffer("allowed", allowed)

@@ -107,7 +107,7 @@ class SemiCRFHead(nn.Module):
         self.lengths = nn.Parameter(torch.zeros(_DISTINCT_LENGTHS, hidden_dim))
         self.spans = nn.Linear(hidden_dim, size)
         self.transitions = nn.Parameter(torch.zeros(size + 1, size + 1))
-        self.register_buffer("path_of_tag", torch.from_numpy(segments.path_of_tag(size)), False)
+        self.register_buffer("path_of_tag", torch.tensor(segments.path_of_tag(size)), False)
 
     def _windows(self, x: Tensor) -> Tensor:
         """(B, T, K, D) each token's row of `x`, and those of the K - 1 after it."""
