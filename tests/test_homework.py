@@ -57,6 +57,8 @@ def test_homework_2_says_when_it_trains_on_the_stand_in(cli, hw2, write, caplog)
     assert status == 0 and "stand-in" in out and "Training on 4 sentences" in caplog.text
     assert "stand-in" in dnlp.train("a/config.yaml").metrics["note"]
     assert "No such file" in cli("train", "hw2/naive_bayes", "data.train=mistyped.txt")[2]
+    other = {"data.train": "named:sample/dev.jsonl", "data.columns": None, "data.dev": None}
+    assert "note" not in dnlp.train("tag/hmm", {"data": "hw2"} | other).metrics
     write("data/cs287/hw2/train.tags.txt", TAGGED)
     status, out, _ = cli("train", "hw2/naive_bayes")
     assert status == 0 and "stand-in" not in out and "Training on 2 sentences" in caplog.text

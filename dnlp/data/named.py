@@ -96,8 +96,7 @@ def locate(reference: str | Path) -> Path:
     if not str(reference).startswith(PREFIX):
         return Path(reference).expanduser()
     name = str(reference).removeprefix(PREFIX)
-    data_set, _, inner = name.partition("/")
-    wanted = SAMPLE / inner if data_set == "sample" else data_root() / name
+    data_set, wanted = name.partition("/")[0], _place(name)
     if not (found := _find(wanted)) and name in DOWNLOADS:
         _download(DOWNLOADS[name], wanted.parent)
         found = _find(wanted)
@@ -108,9 +107,15 @@ def locate(reference: str | Path) -> Path:
     return found
 
 
-def is_present(reference: str) -> bool:
-    """Whether a `named:` file is here already."""
-    return _find(data_root() / reference.removeprefix(PREFIX)) is not None
+def _place(name: str) -> Path:
+    data_set, _, inner = name.partition("/")
+    return SAMPLE / inner if data_set == "sample" else data_root() / name
+
+
+def is_available(reference: str) -> bool:
+    """Whether a `named:` file is here, or can be downloaded."""
+    name = reference.removeprefix(PREFIX)
+    return name in DOWNLOADS or _find(_place(name)) is not None
 
 
 def locate_all(reference: str | Path) -> list[Path]:

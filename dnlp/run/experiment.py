@@ -100,7 +100,7 @@ class Experiment:
         elif not self.data.train:
             raise UserError("data.train is not set. Give a file, or a named set: data=conll2000.")
         is_named = str(self.data.train).startswith(named.PREFIX)
-        if self.data.stand_in and is_named and not named.is_present(str(self.data.train)):
+        if self.data.stand_in and is_named and not named.is_available(str(self.data.train)):
             self.data.train = self.data.stand_in
         self.note = None
         if self.data.train == self.data.stand_in:
