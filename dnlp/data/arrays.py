@@ -23,6 +23,10 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
+def numbered(strings: Iterable[str], start: int = 0) -> dict[str, int]:
+    return {string: i for i, string in enumerate(strings, start)}
+
+
 def pack_strings(strings: Iterable[str]) -> np.ndarray:
     """A long list of strings as one array of JSON's bytes, which is quick to copy and to save."""
     return np.frombuffer(json.dumps(list(strings)).encode(), np.uint8)
@@ -87,5 +91,5 @@ class Column:
 
     def ids_in(self, types: Sequence[str]) -> np.ndarray:
         """Each token's index in another list of strings, or -1."""
-        index = {string: i for i, string in enumerate(types)}
+        index = numbered(types)
         return np.array([index.get(string, -1) for string in self.types], np.int64)[self.ids]

@@ -1,7 +1,6 @@
 """Reading lists of names, and word clusters."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,7 +22,7 @@ def read_gazetteers(
     stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
     lists: dict[str, list[str]] = {}
     for path, stem in zip(paths, stems, strict=True):
-        title = stem if Counter(stems)[stem] == 1 else f"{path.parent.name}/{path.name}"
+        title = stem if stems.count(stem) == 1 else f"{path.parent.name}/{path.name}"
         if title in lists:
             raise UserError(f"{path}: another gazetteer is also called {title}. Rename one.")
         names = [line.strip() for line in read_lines(path, encoding, _ENCODING_KEY)]

@@ -45,3 +45,9 @@ def sum_tags(ahead: Any, xp: Any = np) -> Any:
     spans = xp.concatenate([single[..., :1, :], opened[..., :-1, :] + end[..., 1:, :]], -2)
     outside = xp.concatenate([ahead[..., :1, :1], xp.full_like(ahead[..., 1:, :1], -np.inf)], -2)
     return xp.concatenate([outside, spans], -1)
+
+
+def places(path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first token and the length - 1 of each of a path's segments."""
+    first = np.flatnonzero(path >= 0)
+    return first, np.diff(first, append=len(path)) - 1

@@ -130,11 +130,10 @@ class Features:
         """
         self._compile()
         self.longest = 0 if spans is None else spans.shape[1]
-        found = self._find(corpus, True, spans)
-        if spans is not None:
-            del found
-            return self(corpus)
-        return found
+        if spans is None:
+            return self._find(corpus, True, None)
+        self._find(corpus, True, spans)
+        return self(corpus)
 
     def __call__(self, corpus: Corpus) -> Ragged:
         """The known features of each token's `rows_per_token` rows."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dnlp.data.arrays import Column, Ragged, offsets_of, pack_strings, unpack_strings
+from dnlp.data.arrays import Column, Ragged, numbered, offsets_of, pack_strings, unpack_strings
 from dnlp.data.corpus import Corpus
 from dnlp.data.schemes import Spans
 from dnlp.data.vocabulary import normalize
@@ -47,7 +47,7 @@ class Gazetteers:
         names = list(map(_pieces, chain.from_iterable(lists.values())))
         source = np.repeat(np.arange(len(lists)), [len(x) for x in lists.values()])
         pieces, offsets = Column.from_strings(chain(*names)), offsets_of(list(map(len, names)))
-        self._pieces = {piece: i for i, piece in enumerate(pieces.types)}
+        self._pieces = numbered(pieces.types)
         self._trie, nodes = Trie(), np.zeros(len(names), np.int64)
         for which, reached in self._trie.walk(pieces.ids, offsets[:-1], offsets[1:], add=True):
             nodes[which] = reached
@@ -64,7 +64,7 @@ class Gazetteers:
             Trie(state["trie"]),
             state["listed"],
         )
-        self._pieces = {piece: i for i, piece in enumerate(unpack_strings(state["pieces"]))}
+        self._pieces = numbered(unpack_strings(state["pieces"]))
 
     def match(self, corpus: Corpus) -> Matches:
         rows = [[self._pieces.get(x, -1) for x in _pieces(w)] or [-1] for w in corpus.words.types]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dnlp.data.arrays import pack_strings, ranges, unpack_strings
+from dnlp.data.arrays import numbered, pack_strings, ranges, unpack_strings
 from dnlp.data.corpus import Corpus
 from dnlp.errors import UserError
 from dnlp.features.gazetteers import Matches
@@ -34,8 +34,8 @@ class TokenValues:
         return state | {"values": list(map(pack_strings, self._numbers))}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._words, self._table = _numbered(unpack_strings(state["words"])), state["table"]
-        self._numbers = [_numbered(unpack_strings(x), len(_EDGES)) for x in state["values"]]
+        self._words, self._table = numbered(unpack_strings(state["words"])), state["table"]
+        self._numbers = [numbered(unpack_strings(x), len(_EDGES)) for x in state["values"]]
 
     def names(self, atom: int) -> list[str]:
         """What each of an atom's integers stands for."""
@@ -47,7 +47,7 @@ class TokenValues:
         texts = [None if x is None or x is False else str(x) for x in values]
         if learn:
             distinct = (text for text in dict.fromkeys(texts) if text is not None)
-            numbers = self._numbers[atom] = _numbered(distinct, len(_EDGES))
+            numbers = self._numbers[atom] = numbered(distinct, len(_EDGES))
         return [numbers.get(text, ABSENT) for text in texts]  # type: ignore[arg-type]
 
     def _cluster(self, bits: int | None, word: str) -> str | None:
@@ -68,7 +68,7 @@ class TokenValues:
                 )
                 table[unknown, i] = self._number(i, _apply(atom, function, new), learn)
         if learn:
-            self._words, self._table = _numbered(words), np.concatenate([table, self._table[-1:]])
+            self._words, self._table = numbered(words), np.concatenate([table, self._table[-1:]])
         return table
 
     def prepare(
@@ -92,10 +92,6 @@ class TokenValues:
             return found
 
         return values
-
-
-def _numbered(strings: Iterable[str], start: int = 0) -> dict[str, int]:
-    return {string: i for i, string in enumerate(strings, start)}
 
 
 def _apply(atom: Atom, function: Callable[[str], Any], words: list[str]) -> list[Any]:

@@ -36,3 +36,15 @@ class Learner(Protocol):
         """Arrays, tensors and JSON values, in dicts and lists."""
 
     def load_state_dict(self, state: dict[str, Any], /) -> None: ...
+
+
+class KeepsState:
+    """For a learner that holds all it needs to resume in `_state`."""
+
+    _state: dict[str, Any]
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._state
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._state = state

@@ -4,10 +4,10 @@ from collections.abc import Generator
 from typing import Any
 
 from dnlp.errors import UserError
-from dnlp.learners.base import Progress
+from dnlp.learners.base import KeepsState, Progress
 
 
-class Counting:
+class Counting(KeepsState):
     """Trains a lattice tagger that has `estimate(data, counts)`, in one pass over the labels.
 
     Args:
@@ -21,25 +21,19 @@ class Counting:
     def __init__(self, em_steps: int = 3) -> None:
         if em_steps < 0:
             raise UserError("em_steps cannot be negative")
-        self.em_steps, self._done = em_steps, False
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"done": self._done}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._done = state["done"]
+        self.em_steps, self._state = em_steps, {"done": False}
 
     def fit(self, model: Any, corpus: Any) -> Generator[Progress, None, None]:
-        if self._done:
+        if self._state["done"]:
             return
         data = model.encode(corpus)
 
         def lattices() -> Generator[Any, None, None]:
             for block in data.blocks:
-                yield model.lattice(data.inputs, block), data.gold[block[0] : block[-1]]
+                yield model.lattice(data.inputs, block), data.gold_of(block)
 
         model.estimate(data, (lattice.evidence(gold) for lattice, gold in lattices()))
         for _ in range(self.em_steps if data.gold.ndim > 1 else 0):
             model.estimate(data, (lattice.agreeing(gold)[1:] for lattice, gold in lattices()))
-        self._done = True
+        self._state = {"done": True}
         yield Progress(data.tokens)

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 
 from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive
-from dnlp.learners.base import Progress
+from dnlp.learners.base import KeepsState, Progress
 from dnlp.nn.cores import split_between_directions
 
 _ADAM = partial(torch.optim.Adam, fused=True)
 
 
-class GradientDescent:
+class GradientDescent(KeepsState):
     """Trains any `nn.Module` that has `encode(data).batches(size, rng)` and `loss(batch)`.
 
     Args:
@@ -56,12 +56,6 @@ class GradientDescent:
         self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
         self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
         self._state: dict[str, Any] = {"epoch": 0, "optimizer": None}
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._state
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._state = state
 
     def _rate(self, epochs_done: float) -> float:
         if self.schedule == "linear":

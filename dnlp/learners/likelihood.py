@@ -9,7 +9,7 @@ import numpy as np
 from dnlp import cores
 from dnlp.errors import UserError, require_positive
 from dnlp.kernels.cpu.vectors import add_scaled, dot
-from dnlp.learners.base import Progress
+from dnlp.learners.base import KeepsState, Progress
 from dnlp.learners.quasi_newton import minimize
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ _WINDOW = 10  # Iterations over which the objective must fall by the tolerance.
 _BLOCKS_PER_CORE = 4  # Each core needs a gradient of its own, which less work would not repay.
 
 
-class LBFGS:
+class LBFGS(KeepsState):
     """Minimises `-log likelihood + l1 * sum(abs(w)) + l2 * sum(w ** 2)`, as CRFsuite does.
 
     Args:
@@ -48,12 +48,6 @@ class LBFGS:
         self.epochs, self.iterations, self.patience = epochs, iterations, patience
         self.needs_dev = patience is not None
         self._state: dict[str, Any] = {"epoch": 0, "objectives": [], "converged": False}
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._state
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._state = state
 
     def fit(self, model: Any, corpus: Any) -> Generator[Progress, None, None]:
         data = model.encode(corpus)

@@ -8,12 +8,12 @@ import numpy as np
 from dnlp.errors import UserError, require_positive
 from dnlp.kernels.cpu.perceptron import train_on
 from dnlp.kernels.cpu.vectors import add_scaled
-from dnlp.learners.base import Progress
+from dnlp.learners.base import KeepsState, Progress
 
 _SENTENCES_PER_REPORT = 1000
 
 
-class Perceptron:
+class Perceptron(KeepsState):
     """Trains a chain or a semi-Markov model over sparse features, a sentence at a time.
 
     The learning rate is 1. Weights start at zero, so another would only rescale them and `margin`.
@@ -47,12 +47,6 @@ class Perceptron:
             raise UserError("margin cannot be negative")
         self.margin, self.needs_dev = margin, patience is not None
         self._state: dict[str, Any] = {"epoch": 0}
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._state
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._state = state
 
     def fit(self, model: Any, corpus: Any) -> Generator[Progress, None, None]:
         data = model.encode(corpus)

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from dnlp.data.segments import tags_of_path
+from dnlp.data.segments import places, tags_of_path
 from dnlp.errors import UserError, suggest
-from dnlp.structs.lattice import Lattice
+from dnlp.structs.lattice import Lattice, barriers
 from dnlp.tasks.predictions import Tagging
 
 Method = Literal["viterbi", "posterior"]
@@ -77,15 +77,14 @@ def _expected_gain(lattice: Lattice) -> Lattice:
     gains = lattice.sums().marginals
     if not lattice.is_chain:
         gains *= np.arange(1, gains.shape[1] + 1)[:, None]
-    barriers = np.where(lattice.transitions > -np.inf, np.float32(0), lattice.transitions)
-    return lattice._replace(scores=gains, transitions=barriers).given(lattice.scores > -np.inf)
+    legal = barriers(lattice.transitions > -np.inf)
+    return lattice._replace(scores=gains, transitions=legal).given(lattice.scores > -np.inf)
 
 
 def _by_segment(table: np.ndarray, path: np.ndarray) -> np.ndarray:
     """For each token, the entry of an (N, K, C) table for its segment."""
-    first = np.flatnonzero(path >= 0)
-    lengths = np.diff(first, append=len(path))
-    return np.repeat(table[first, lengths - 1, path[first]], lengths)
+    first, k = places(path)
+    return np.repeat(table[first, k, path[first]], k + 1)
 
 
 def _probabilities(lattice: Lattice, path: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:

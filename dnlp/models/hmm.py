@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dnlp.data.arrays import Column
+from dnlp.data.arrays import Column, numbered
 from dnlp.data.corpus import Corpus
 from dnlp.errors import require_positive
 from dnlp.features.atoms import outline_of
@@ -51,7 +51,7 @@ class HMM(LatticeTagger):
         require_positive(suffix_smoothing=suffix_smoothing, suffix_length=suffix_length)
         self.smoothing, self.word_smoothing = smoothing, word_smoothing
         self.suffix_smoothing, self.suffix_length, self.rare = suffix_smoothing, suffix_length, rare
-        self._rows = {word: row for row, word in enumerate(task.words)}
+        self._rows = numbered(task.words)
         self._set(np.zeros((len(self._rows) + 1, len(self.labels))), np.zeros(self.barriers.shape))
 
     def _set(self, emitted: np.ndarray, steps: np.ndarray) -> None:
@@ -78,7 +78,7 @@ class HMM(LatticeTagger):
         for contexts in map(Column.from_strings, self._contexts(rare)):
             counts = np.zeros((len(contexts.types) + 1, len(self.labels)), np.float32)
             np.add.at(counts, contexts.ids, emitted)
-            levels.append(({context: i for i, context in enumerate(contexts.types)}, counts))
+            levels.append((numbered(contexts.types), counts))
         return levels
 
     def _scores(self, words: Sequence[str]) -> np.ndarray:

@@ -12,7 +12,7 @@ from dnlp.data import batching
 from dnlp.data.corpus import Corpus
 from dnlp.data.schemes import allowed_transitions
 from dnlp.models.decoding import Decoder
-from dnlp.structs.lattice import Lattice
+from dnlp.structs.lattice import Lattice, barriers
 from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.tagging import TokenTagging
 
@@ -35,6 +35,9 @@ class Encoded:
     def tokens(self) -> int:
         return int(self.sentences[-1])
 
+    def gold_of(self, block: np.ndarray) -> np.ndarray:
+        return self.gold[block[0] : block[-1]]
+
 
 class LatticeTagger:
     """A model that scores a lattice for each block of sentences. The rest follows from that.
@@ -55,7 +58,7 @@ class LatticeTagger:
         legal = np.ones((len(task.labels) + 1,) * 2, bool)
         if constrained and task.label_scheme:
             legal = allowed_transitions(task.labels, task.label_scheme)
-        self.barriers = np.where(legal, np.float32(0), np.float32(-np.inf))
+        self.barriers = barriers(legal)
         self._last_read: tuple[Any, Any] = (lambda: None, None)
 
     def read(self, corpus: Corpus) -> Any:

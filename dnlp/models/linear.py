@@ -99,7 +99,7 @@ class FeatureTagger(LatticeTagger):
         """How often each row of features has each label, and how often each transition occurs."""
         shape = self._score_shape(block[-1] - block[0])
         blank = Lattice.of(np.zeros(shape, np.float32), self.barriers, block)
-        labelled, transitions = blank.evidence(data.gold[block[0] : block[-1]])
+        labelled, transitions = blank.evidence(data.gold_of(block))
         return self._by_row(labelled), transitions
 
     def uses(self, data: Encoded) -> np.ndarray:
@@ -152,7 +152,7 @@ class FeatureTagger(LatticeTagger):
     def add_gradient(self, data: Encoded, block: np.ndarray, gradient: np.ndarray) -> float:
         """Return a block's negative log likelihood, and add its gradient to `gradient`."""
         lattice = self._linear_lattice(data.inputs, block)
-        loss, by_score, by_transition = self._loss(lattice, data.gold[block[0] : block[-1]])
+        loss, by_score, by_transition = self._loss(lattice, data.gold_of(block))
         self._accumulate(data, block, self._by_row(by_score), by_transition, gradient)
         return loss
 

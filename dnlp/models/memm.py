@@ -5,7 +5,7 @@ import numpy as np
 from dnlp.data.arrays import Ragged
 from dnlp.kernels.cpu.linear import product
 from dnlp.models.linear import FeatureTagger
-from dnlp.structs.lattice import Lattice
+from dnlp.structs.lattice import Lattice, barriers
 
 
 class MEMM(FeatureTagger):
@@ -39,7 +39,7 @@ class _Choices:
     def __init__(self, linear: Lattice) -> None:
         scores, transitions = linear.scores.copy(), linear.transitions.copy()
         last = linear.starts + linear.lengths - 1
-        scores[last] += np.where(transitions[:-1, -1] > -np.inf, 0, -np.inf)
+        scores[last] += barriers(transitions[:-1, -1] > -np.inf)
         scores -= scores.max(1, keepdims=True)
         transitions -= transitions[:, :-1].max(1, keepdims=True)
         transitions[:, -1] = 0  # The end of the sentence is given, not chosen.

@@ -9,6 +9,7 @@ from dnlp.kernels.cpu.linear import spread_segments, sum_segments
 from dnlp.models.lattice_tagger import Encoded
 from dnlp.models.linear import FeatureSource, FeatureTagger
 from dnlp.models.sparse import Pairs
+from dnlp.structs.lattice import barriers
 from dnlp.tasks.spans import SpanTagging
 
 
@@ -43,8 +44,8 @@ class SemiMarkovTagger(FeatureTagger):
         gold = targets[:]
         if gold.ndim == 1:
             gold = segments.path_of_tag(len(self.labels))[gold]
-            first, spans = np.flatnonzero(gold >= 0), np.zeros((len(gold), self.longest), bool)
-            spans[first, np.diff(first, append=len(gold)) - 1] = True
+            spans = np.zeros((len(gold), self.longest), bool)
+            spans[segments.places(gold)] = True
         else:
             blocks = (gold[block[0] : block[-1]] for block in batching.blocks(sentences))
             has_label = ~gold.all(1, keepdims=True)
@@ -53,8 +54,7 @@ class SemiMarkovTagger(FeatureTagger):
         return Encoded(self.features.fit(corpus, spans), sentences, gold)
 
     def _allowed_segments(self, tags: np.ndarray) -> np.ndarray:
-        barriers = np.where(tags, np.float32(0), np.float32(-np.inf))
-        return segments.sum_tags(barriers[segments.windows(len(tags), self.longest)]) == 0
+        return segments.sum_tags(barriers(tags)[segments.windows(len(tags), self.longest)]) == 0
 
     def _score_shape(self, tokens: int) -> tuple[int, ...]:
         return tokens, self.longest, len(self.labels)

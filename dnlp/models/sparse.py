@@ -8,7 +8,7 @@ import numpy as np
 from dnlp.data.arrays import Ragged, offsets_of
 from dnlp.features.extractor import Features
 from dnlp.kernels.cpu import linear
-from dnlp.kernels.cpu.simd import WIDTH, padded_zeros
+from dnlp.kernels.cpu.simd import padded_zeros, whole_vectors
 
 Pairs = Literal["frequent", "seen", "all"]
 
@@ -28,7 +28,7 @@ class SparseLayout:
 
     @property
     def width(self) -> int:
-        return _whole_vectors(self.size)
+        return whole_vectors(self.size)
 
     def zeros(self) -> np.ndarray:
         length = self.full * self.width + len(self.labels) + (self.size + 1) ** 2
@@ -62,10 +62,6 @@ class SparseLayout:
         return rows
 
 
-def _whole_vectors(size: int) -> int:
-    return -(-size // WIDTH) * WIDTH
-
-
 def count_uses(rows: Ragged, features: int) -> np.ndarray:
     counts = np.zeros(features, np.int64)
     np.add.at(counts, rows.values, 1)  # bincount would copy them all to int64.
@@ -86,7 +82,7 @@ def lay_out(
     counts = count_uses(rows, len(features))
     seen[counts < min_count] = 0
     # By this rule the full features never have more weights than the data has uses of features.
-    is_full = counts >= max(min_count, 0 if pairs == "all" else _whole_vectors(size))
+    is_full = counts >= max(min_count, 0 if pairs == "all" else whole_vectors(size))
     order = np.argsort(~is_full, kind="stable")
     features.renumber(order, rows)
     full, seen = int(is_full.sum()), seen[order]

@@ -135,3 +135,8 @@ class Lattice(NamedTuple):
         for rows in self._rows():
             paths.backtrace(prefixes[rows], self.transitions, found[rows])
         return found
+
+
+def barriers(allowed: np.ndarray) -> np.ndarray:
+    """A mask as scores to add: 0 where it is true, and -inf elsewhere."""
+    return np.where(allowed, np.float32(0), np.float32(-np.inf))

@@ -76,12 +76,12 @@ def complete(corpus: Corpus, targets: Targets, labels: list[str]) -> Spans:
     """The spans of the labels, with any open tags filled in so that spans are short and few."""
     ids, offsets = targets.ids, corpus.sentences.offsets
     if ids.max() >= len(labels):
-        from dnlp.structs.lattice import Lattice  # Numba is slow to import.
+        from dnlp.structs.lattice import Lattice, barriers  # Numba is slow to import.
 
         allowed = schemes.allowed_transitions(labels, "BIOES")
         costs = np.array([{"O": 0, "S": 1}.get(label[0], 2) for label in labels], np.float32)
         scores = np.where(targets.sets, -costs, -np.inf)[ids]
-        ids = Lattice.of(scores, np.where(allowed, np.float32(0), -np.inf), offsets).argmax()
+        ids = Lattice.of(scores, barriers(allowed), offsets).argmax()
         if ids.min() < 0:
             token = _dead_end(int(ids.argmin()), offsets, targets, allowed)
             raise UserError(

@@ -12,6 +12,7 @@ from dnlp.kernels.cpu import inline, kernel
 ABSENT, START, END = -1, 0, 1  # The values of no atom, and of atoms beyond a sentence's edges.
 FIRST, LAST, WHOLE, UNUSED = range(4)  # Where a term is read.
 TOKEN_ROWS = 3  # Features of a token as any token of a span, as its first, and as its last.
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio.
 
 Table = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -28,9 +29,7 @@ def number_tuples(table: Table, tuples: np.ndarray, add: bool) -> np.ndarray:
     codes, lowest = np.zeros(count, np.uint64), np.zeros(count, np.int32)
     for j in range(width):
         for i in range(count):
-            code = (codes[i] + np.uint64(tuples[j, i])) * np.uint64(
-                0x9E3779B97F4A7C15
-            )  # 2^64 / phi
+            code = (codes[i] + np.uint64(tuples[j, i])) * _SCATTER
             codes[i], lowest[i] = code ^ (code >> np.uint64(32)), min(lowest[i], tuples[j, i])
     numbers, differences = np.empty(count, np.int32), np.zeros(count, np.int32)
     for i in range(count):

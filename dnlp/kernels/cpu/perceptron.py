@@ -6,7 +6,7 @@ from dnlp.kernels.cpu import chain, inline, kernel, semi_markov
 from dnlp.kernels.cpu.features import TOKEN_ROWS
 from dnlp.kernels.cpu.linear import Layout, score_rows, spread_segments, sum_segments
 from dnlp.kernels.cpu.paths import add_path, as_segments
-from dnlp.kernels.cpu.simd import WIDTH
+from dnlp.kernels.cpu.simd import whole_vectors
 
 
 @kernel
@@ -107,7 +107,7 @@ def _within(scores: np.ndarray, allowed: np.ndarray) -> np.ndarray:
 def _place(feature: int, label: int, layout: Layout, size: int) -> int:
     """Where a feature's weight for a label is, or -1 if it has none."""
     full, bounds, labels = layout
-    width = -(-size // WIDTH) * WIDTH
+    width = whole_vectors(size)
     if feature < full:
         return feature * width + label
     for k in range(bounds[feature - full], bounds[feature - full + 1]):

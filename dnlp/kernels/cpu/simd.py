@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 from dnlp.kernels.cpu import inline, kernel
 
@@ -169,10 +169,16 @@ def exp(_: Any, lanes: Any) -> Any:
     return lanes(lanes), emit
 
 
+@register_jitable
+def whole_vectors(size: int) -> int:
+    """`size`, rounded up to a multiple of `WIDTH`."""
+    return -(-size // WIDTH) * WIDTH
+
+
 @kernel
 def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
     """A matrix whose rows fill whole vectors and start on cache lines."""
-    columns = -(-columns // WIDTH) * WIDTH
+    columns = whole_vectors(columns)
     memory = np.zeros(rows * columns + WIDTH, like.dtype)
     skip = (-np.int64(memory.ctypes.data) % 64) // memory.itemsize
     return memory[skip : skip + rows * columns].reshape(rows, columns)
