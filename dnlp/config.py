@@ -29,6 +29,7 @@ from dnlp.run.folder import flatten
 
 VERSION_BASE = "1.3"
 _PATH_KEYS = ("data.train", "data.dev", "data.test", "vectors", "gazetteers", "clusters", "run_dir")
+_COLUMN_KEYS = ("data.text", "data.label", "data.separator")
 _TEMPLATE_KEYS = ("model.features", "model.features.templates", "model.features.extra")
 
 
@@ -105,7 +106,12 @@ def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Overri
         key, _, value = line.partition("=")
         name = key.lstrip("+")
         is_text = name in _PATH_KEYS + _TEMPLATE_KEYS
-        misread = (int, float) if name in ("gazetteers", *_TEMPLATE_KEYS) else (int, float, list)
+        misread: Any = (
+            (int, float) if name in ("gazetteers", *_TEMPLATE_KEYS) else (int, float, list)
+        )
+        if name in _COLUMN_KEYS:  # A number is an index.
+            is_text, misread = True, (list,)
+            line = f"{key}={quoted(value)}" if value in (",", "\t", " ", "\\t") else line
         # Unquoted, Hydra refuses `données (1).conll` and takes `2027` for a number.
         requoted = _quoted_templates(value) if name in _TEMPLATE_KEYS else quoted(value)
         for attempt in [line, f"{key}={requoted}"][: 1 + is_text]:

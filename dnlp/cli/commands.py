@@ -26,13 +26,17 @@ def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
         columns = parse_overrides([f"columns={columns}"])[0].value()
         check_settings(Data, {"columns": columns}, "--")
     reading = {"format": args.input_format, "columns": columns, "encoding": args.encoding}
+    table = {key: getattr(args, key) for key in ("text", "label", "separator")}
+    table["header"] = args.header and args.header == "true"
+    reading |= {key: value for key, value in table.items() if value is not None}
     return dnlp.load(args.run, args.device, args.trust), reading
 
 
 def run_predict(args: Namespace) -> None:
     model, reading = _open(args)
-    lines = model.predict_file(args.file, args.format, args.decode, args.n_best, **reading)
-    sys.stdout.writelines(f"{line}\n" for line in lines)
+    for lines in model.predict_parts(args.file, args.format, args.decode, args.n_best, **reading):
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+        sys.stdout.flush()
 
 
 def run_evaluate(args: Namespace) -> None:

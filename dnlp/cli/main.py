@@ -14,11 +14,13 @@ _TRAIN_EXAMPLES = """examples:
   dnlp train
   dnlp train ner/crf data.train=my.conll data.test=other.conll run_dir=runs/mine
   dnlp train ner/lstm_crf data=conll2003 vectors=glove.6B.100d.txt
+  dnlp train classify/svm data.train=reviews.csv data.text=body data.label=stars data.folds=10
   dnlp train -m ner/lstm_crf model/head=softmax,crf seed=0,1,2
   dnlp train ner/lstm_crf --cfg job
 
 Hydra's other options, such as --cfg, --resolve and --info, work as usual."""
-_FORMATS = ["columns", "conllu", "jsonl", "text"]
+_FORMATS = ["text", "jsonl", "csv", "tsv", "columns", "conllu"]
+_INPUT_FORMATS = [*_FORMATS, "trees", "fasttext", "label_first", "trec", "folders", "files"]
 _COMMANDS = {
     "train": "run an experiment, or resume one",
     "predict": "label a file with a trained model",
@@ -26,6 +28,10 @@ _COMMANDS = {
     "inspect": "show a model's size, strongest features and transitions",
     "list": "show the experiments, data sets and config options",
 }
+
+
+def _column(word: str) -> str | int:
+    return int(word) if word.removeprefix("-").isdecimal() else word
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,10 +50,21 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("run", metavar="RUN", help="a run folder, or the model/ from one")
         command.add_argument("--trust", action="store_true", help="let the model run its own code")
     for command in predict, evaluate:
-        command.add_argument("file", metavar="FILE", help="a file, or - for standard input")
         command.add_argument(
-            "--input-format", choices=[*_FORMATS, "trees"], help="default: by the file's name"
+            "file", metavar="FILE", help="a file or a folder, or - for standard input"
         )
+        command.add_argument(
+            "--input-format",
+            choices=_INPUT_FORMATS,
+            metavar="NAME",
+            help=f"one of {', '.join(_INPUT_FORMATS)}; default: by the file's name",
+        )
+        for name in "text", "label":
+            command.add_argument(
+                f"--{name}", type=_column, metavar="COLUMN", help="its name or index in a table"
+            )
+        command.add_argument("--header", choices=["true", "false"], help="whether a table has one")
+        command.add_argument("--separator", help="of a table's cells; default: as its rows show")
         command.add_argument("--columns", help="as data.columns; default: as in training")
         command.add_argument("--encoding", default="utf-8", help="default: utf-8")
         command.add_argument("--device", default="auto", help="default: CUDA if there is one")
@@ -56,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
         "--format", choices=[*_FORMATS, "kaggle"], help="default: that of the input"
     )
     predict.add_argument(
-        "--n-best", type=int, metavar="N", help="list the N best taggings, as jsonl"
+        "--n-best", type=int, metavar="N", help="list the N best taggings or classes, as jsonl"
     )
     inspect.add_argument(
         "--top", type=int, default=5, metavar="N", help="for each label; default: 5"

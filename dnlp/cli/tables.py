@@ -7,34 +7,58 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from dnlp.run.experiment import Expectation
 from dnlp.run.folder import Run
 
 
-def print_metrics(splits: dict[str, dict[str, Any]]) -> None:
-    """A row for each split, and below the last, a row for each of its span types."""
-    last = list(splits.values())[-1]
-    rows = [*splits.items(), *((f"  {kind}", x) for kind, x in last.get("by_type", {}).items())]
-    columns = [name for name, value in last.items() if isinstance(value, float)]
+def printable(text: str) -> Text:
+    """Users' text must be neither markup, as in [red], nor control codes to the terminal."""
+    return Text("".join(x if x.isprintable() else ascii(x)[1:-1] for x in text))
+
+
+def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> None:
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False)
     for name in columns:
         table.add_column(name.replace("_", " "), justify="right")
     for label, metrics in rows:
-        # Text, so that a label such as [red] is not read as markup.
-        table.add_row(Text(label), *(f"{metrics[x]:.2f}" if x in metrics else "" for x in columns))
+        values = (metrics.get(name, "") for name in columns)
+        cells = (f"{x:.2f}" if isinstance(x, float) else str(x) for x in values)
+        table.add_row(printable(label), *cells)
     Console().print(table)
+
+
+def print_metrics(splits: dict[str, dict[str, Any]]) -> None:
+    """A row for each split, and below the last, a row for each of its span types or classes."""
+    name, last = list(splits.items())[-1]
+    rows = [*splits.items(), *((f"  {kind}", x) for kind, x in last.get("by_type", {}).items())]
+    _print_table(rows, [key for key, value in last.items() if isinstance(value, float)])
     if "mode" in last:
         print(f"Spans are scored in {last['mode']} mode.")
+    if by_class := last.get("by_class"):
+        print(f"\nBy class, on {name}:")
+        _print_table(list(by_class.items()), ["precision", "recall", "f1", "texts"])
 
 
 def print_run(run: Run) -> None:
     metrics = run.metrics
-    if splits := {name: scores for name, scores in metrics.items() if name in ("dev", "test")}:
+    splits = {name: metrics[name] for name in ("dev", "test") if name in metrics}
+    if folds := metrics.get("cross_validation"):
+        if splits.get("test") == folds["mean"]:
+            del splits["test"]
+        splits |= {f"std of {len(folds['folds'])} folds": folds["std"]}
+        splits |= {f"mean of {len(folds['folds'])} folds": folds["mean"]}
+    if splits:
         print_metrics(splits)
-    expect = run.config["expect"]
-    if expect and (value := metrics.get(expect["split"], {}).get(expect["metric"])) is not None:
-        line = f"{expect['split']} {expect['metric']} {value:.2f}; floor {expect['floor']}"
-        if expect.get("published") is not None:
-            line += f"; published {expect['published']} ({expect.get('citation')})"
+    else:
+        print(
+            "Nothing was scored. For that, set data.test, data.test_holdout=0.2 or data.folds=10."
+        )
+    expect = Expectation(**run.config["expect"]) if run.config["expect"] else None
+    if expect and expect.floor is not None and expect.metric in metrics.get(expect.split, {}):
+        value = metrics[expect.split][expect.metric]
+        line = f"{expect.split} {expect.metric} {value:.2f}; floor {expect.floor}"
+        if expect.published is not None:
+            line += f"; published {expect.published} ({expect.citation})"
         print(line)
     if "note" in metrics:
         print(metrics["note"])

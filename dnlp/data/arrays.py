@@ -48,6 +48,13 @@ class Ragged:
         values = np.fromiter(chain.from_iterable(rows), np.int64)
         return cls(values, offsets_of([len(row) for row in rows]))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        if len(parts) == 1:
+            return parts[0]
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -30,6 +30,15 @@ def for_training(lengths: np.ndarray, size: int, rng: np.random.Generator) -> li
     return [batches[i] for i in rng.permutation(len(batches))]
 
 
+def with_empty_rows(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    return for_training(lengths.clip(1), size, rng)
+
+
+def at_random(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """For a model that needs no padding."""
+    return np.array_split(rng.permutation(len(lengths)), -(-len(lengths) // size))
+
+
 def blocks(offsets: np.ndarray, tokens: int = 2048) -> list[np.ndarray]:
     """Cut rows' offsets into runs of about `tokens`, whose scores stay in the processor's cache."""
     if offsets[-1] <= tokens:

@@ -1,6 +1,8 @@
 """Opening users' files, and replacing ours atomically."""
 
+import codecs
 import contextlib
+import gc
 import gzip
 import hashlib
 import io
@@ -10,12 +12,14 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
 
 from dnlp.errors import UserError
 
 STDIN = "-"
+_BLOCK_BYTES = 2**19
 _ENCODING_SETTING = "data.encoding= when training and --encoding otherwise"
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -36,27 +40,74 @@ def open_bytes(path: str | Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
         raise UserError(f"{path}: {error.strerror}.") from error
 
 
+def line_blocks(
+    stream: Any, source: str | Path, encoding: str = "utf-8", setting: str = _ENCODING_SETTING
+) -> Iterator[list[str]]:
+    """The lines of a stream, in runs of what has arrived.
+
+    Only CR and LF end a line: `str.splitlines` would also cut at U+2028.
+    """
+    try:
+        decode = codecs.getincrementaldecoder(encoding)().decode
+    except LookupError as error:
+        raise UserError(f"Unknown encoding '{encoding}'. Try utf-8, cp1252 or utf-16.") from error
+    done, is_last = 0, False
+    unfinished: list[str] = []
+    while not is_last:
+        is_last = not (content := stream.read1(_BLOCK_BYTES))
+        try:
+            piece = decode(content, is_last)
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            line = done + before.count(b"\n") + 1
+            raise UserError(
+                f"{source}:{line}: this is not {encoding} text. Name its encoding, such as cp1252 "
+                f"or utf-16, with {setting}."
+            ) from error
+        if not (done or any(unfinished)):
+            if "\0" in piece[:2]:
+                raise UserError(
+                    f"{source}:1: this is not {encoding} text. Is its encoding utf-16-le?"
+                )
+            piece = piece.removeprefix("\ufeff")
+        unfinished.append(piece)
+        if is_last or "\n" in piece or "\r" in piece:
+            text = "".join(unfinished)
+            cut = len(text if is_last else text.rstrip("\r"))  # An LF may be yet to come.
+            # CR CR LF is what Python's csv module writes on Windows.
+            *lines, rest = re.sub(r"\r(\r?\n)?", "\n", text[:cut]).split("\n")
+            lines += [rest] if is_last and rest else []
+            done, unfinished = done + len(lines), [rest + text[cut:]]
+            if lines:
+                yield lines
+
+
+def read_blocks(path: str | Path, *decoding: str) -> Iterator[list[str]]:
+    """`line_blocks` of a file."""
+    with open_bytes(path) as stream:
+        yield from line_blocks(stream, name_of(path), *decoding)
+
+
 def read_lines(
     path: str | Path, encoding: str = "utf-8", setting: str = _ENCODING_SETTING
 ) -> list[str]:
-    """The lines of a file. Only CR and LF end one: `str.splitlines` would also cut at U+2028."""
-    with open_bytes(path) as stream:
-        content = stream.read()
+    return list(chain.from_iterable(read_blocks(path, encoding, setting)))
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """Reading makes no cycles, and looking for them would take a third of a large file's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        text = content.decode(encoding)
-    except LookupError as error:
-        raise UserError(f"Unknown encoding '{encoding}'. Try utf-8, cp1252 or utf-16.") from error
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UserError(
-            f"{path}:{line}: this is not {encoding} text. Name its encoding, such as cp1252 or "
-            f"utf-16, with {setting}."
-        ) from error
-    if "\0" in text[:2]:
-        raise UserError(f"{path}:1: this is not {encoding} text. Is its encoding utf-16-le?")
-    # CR CR LF is what Python's csv module writes on Windows.
-    text = re.sub(r"\r(\r?\n)?", "\n", text.removeprefix("\ufeff"))
-    return text.removesuffix("\n").split("\n") if text else []
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def name_of(path: str | Path) -> str:
+    return "<stdin>" if path == STDIN else str(path)
 
 
 def json_line(record: dict[str, Any]) -> str:

@@ -8,14 +8,14 @@ from dnlp.learners.base import KeepsState, Progress
 
 
 class Counting(KeepsState):
-    """Trains a lattice tagger that has `estimate(data, counts)`, in one pass over the labels.
+    """Trains a model that has `count(data, em_steps)`, in one pass over the labels.
 
     Args:
         em_steps: with partial labels, further passes in which the model so far shares out the
             count of each open token between the tags that it may have (Dempster et al., 1977).
     """
 
-    name, needs = "counting", "estimate"
+    name, needs = "counting", "count"
     epochs, patience, needs_dev = 1, None, False
 
     def __init__(self, em_steps: int = 3) -> None:
@@ -26,14 +26,6 @@ class Counting(KeepsState):
     def fit(self, model: Any, corpus: Any) -> Generator[Progress, None, None]:
         if self._state["done"]:
             return
-        data = model.encode(corpus)
-
-        def lattices() -> Generator[Any, None, None]:
-            for block in data.blocks:
-                yield model.lattice(data.inputs, block), data.gold_of(block)
-
-        model.estimate(data, (lattice.evidence(gold) for lattice, gold in lattices()))
-        for _ in range(self.em_steps if data.gold.ndim > 1 else 0):
-            model.estimate(data, (lattice.agreeing(gold)[1:] for lattice, gold in lattices()))
+        tokens = model.count(corpus, em_steps=self.em_steps)
         self._state = {"done": True}
-        yield Progress(data.tokens)
+        yield Progress(tokens)

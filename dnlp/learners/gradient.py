@@ -66,9 +66,9 @@ class GradientDescent(KeepsState):
         encoded = model.encode(data)
         batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
         dense, sparse = _split_parameters(model)
-        device = dense[0].device
+        device = (dense + sparse)[0].device
         bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
-        optimizer = self.make_optimizer(params=dense, lr=self.lr)
+        optimizer = self.make_optimizer(params=[{"params": dense}], lr=self.lr)
         if saved := self._state["optimizer"]:
             numbered = {int(key): value for key, value in saved["state"].items()}  # JSON keys.
             optimizer.load_state_dict(saved | {"state": numbered})
@@ -90,7 +90,7 @@ class GradientDescent(KeepsState):
                     tokens += batch.tokens
 
             scalars = {
-                "loss": float(total_loss) / tokens,
+                "loss": float(total_loss) / max(1, tokens),
                 "gradient_norm": float(total_norm) / len(batches),
                 "learning_rate": self.lr * rate,
             }

@@ -7,7 +7,8 @@ class Model(Protocol):
     """Built as `Model(task=task, device=device, **settings)`. It need not be an `nn.Module`.
 
     It may also have `check(splits)`, to refuse or warn of data before training; `describe(top)`,
-    for `dnlp inspect`; and `uses_decoder`, if `predict` takes the keywords of a `Decoder`.
+    for `dnlp inspect`; `uses_decoder`, if `predict` takes the keywords of a `Decoder`; and
+    `ranks_classes`, if it takes `n_best`.
     """
 
     def predict(self, data: Any) -> Any:

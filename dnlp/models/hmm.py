@@ -11,7 +11,7 @@ from dnlp.data.corpus import Corpus
 from dnlp.errors import require_positive
 from dnlp.features.atoms import outline_of
 from dnlp.models import description
-from dnlp.models.lattice_tagger import Encoded, LatticeTagger
+from dnlp.models.lattice_tagger import CountedTagger, Encoded
 from dnlp.structs.lattice import Lattice
 from dnlp.tasks.tagging import TokenTagging
 
@@ -21,7 +21,7 @@ def _smoothed(counts: np.ndarray, prior: np.ndarray, strength: float) -> np.ndar
     return (counts + strength * prior) / (counts.sum(-1, keepdims=True) + strength)
 
 
-class HMM(LatticeTagger):
+class HMM(CountedTagger):
     """Each tag depends on the one before, and each word on its tag.
 
     By Bayes' rule, P(word | tag) is P(tag | word) / P(tag) times a factor that is the same for all

@@ -2,6 +2,7 @@
 
 import logging
 import weakref
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,3 +92,23 @@ class LatticeTagger:
 
         cores.map_over(tag, batching.blocks(corpus.sentences.offsets))
         return decoder.tagging
+
+
+class CountedTagger(LatticeTagger):
+    """A lattice tagger whose parameters are relative frequencies."""
+
+    def estimate(self, data: Encoded, counts: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Set them from each block's counts of tags by token, and of transitions."""
+        raise NotImplementedError
+
+    def count(self, corpus: Corpus, em_steps: int) -> int:
+        data = self.encode(corpus)
+
+        def lattices() -> Iterator[tuple[Lattice, np.ndarray]]:
+            for block in data.blocks:
+                yield self.lattice(data.inputs, block), data.gold_of(block)
+
+        self.estimate(data, (lattice.evidence(gold) for lattice, gold in lattices()))
+        for _ in range(em_steps if data.gold.ndim > 1 else 0):
+            self.estimate(data, (lattice.agreeing(gold)[1:] for lattice, gold in lattices()))
+        return data.tokens

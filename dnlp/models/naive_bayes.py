@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from dnlp.errors import require_positive
-from dnlp.models.lattice_tagger import Encoded
+from dnlp.models.lattice_tagger import CountedTagger, Encoded
 from dnlp.models.linear import FeatureSource, FeatureTagger
 from dnlp.tasks.tagging import TokenTagging
 
 
-class NaiveBayesTagger(FeatureTagger):
+class NaiveBayesTagger(FeatureTagger, CountedTagger):
     """Given the tag, each template draws its value from a multinomial of its own.
 
     The log probabilities are the weights of a linear model, and the prior is the same transition

@@ -5,6 +5,7 @@ from dnlp.nn.crf import CRF
 from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, Embedder, Lookup
 from dnlp.nn.encoders import ConvEncoder, GRUEncoder, LSTMEncoder, WindowEncoder
 from dnlp.nn.heads import CRFHead, SemiCRFHead, SoftmaxHead
+from dnlp.nn.ngram_cnn import NGramCNN
 from dnlp.nn.words import WordEmbedder
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Highway",
     "LSTMEncoder",
     "Lookup",
+    "NGramCNN",
     "SemiCRFHead",
     "SoftmaxHead",
     "WindowEncoder",

@@ -59,6 +59,8 @@ class WordEmbedder(Embedder):
         require_rate(dropout=dropout, singleton_dropout=singleton_dropout)
         self.dropout, self.singleton_dropout = dropout, singleton_dropout
         if vectors is None:
+            if freeze and words:
+                log.warning("The frozen word vectors are random. Give pretrained ones as vectors=.")
             vectors = Vectors([], np.empty((0, 100 if dim is None else dim), np.float32))
         elif not isinstance(vectors, Vectors):
             vectors = read_vectors(locate(vectors))

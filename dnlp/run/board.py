@@ -12,7 +12,8 @@ from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from dnlp.run.folder import CONFIG, flatten
+from dnlp.run import confusion
+from dnlp.run.folder import as_yaml, flatten
 
 
 class Board:
@@ -27,9 +28,11 @@ class Board:
                 for key, value in flatten(config).items()
             }
             self._write(0, summary=hparams_pb(hparams))
-            # Indented, it is a code block, so nothing in it is read as Markdown or HTML.
-            text = textwrap.indent((folder / CONFIG).read_text("utf-8"), "    ")
-            self._write(0, summary=text_pb("config", text))
+            self._text("config", as_yaml(config), 0)
+
+    def _text(self, tag: str, text: str, step: int) -> None:
+        # Indented, it is a code block, so nothing in it is read as Markdown or HTML.
+        self._write(step, summary=text_pb(tag, textwrap.indent(text, "    ")))
 
     def _write(self, step: int, **content: Any) -> None:
         self._writer.add_event(Event(wall_time=time.time(), step=step, **content))
@@ -43,6 +46,19 @@ class Board:
         ]
         self._write(epoch, summary=Summary(value=floats))
         self._writer.flush()
+
+    def results(self, group: str, metrics: dict[str, Any], epoch: int) -> None:
+        """Scalars, and the confusion matrix if there is one."""
+        if counts := metrics.get("confusion"):
+            png, width, height = confusion.as_png(counts)
+            image = Summary.Image(
+                width=width, height=height, colorspace=3, encoded_image_string=png
+            )
+            self._write(
+                epoch, summary=Summary(value=[Summary.Value(tag=f"{group}/confusion", image=image)])
+            )
+            self._text(f"{group}/confusion_table", confusion.as_table(counts), epoch)
+        self.scalars(group, metrics, epoch)
 
     def close(self) -> None:
         self._writer.close()

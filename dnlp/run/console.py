@@ -45,6 +45,17 @@ def recorded_log() -> Iterator[Callable[[Path], None]]:
 
 
 @contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Log only warnings."""
+    level = _LOGGER.level
+    _LOGGER.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        _LOGGER.setLevel(level)
+
+
+@contextlib.contextmanager
 def progress_bar(epochs: int) -> Iterator[Callable[[float, float], None]]:
     """Yield a function of the epochs done, with their fraction, and the tokens a second."""
     from rich.console import Console

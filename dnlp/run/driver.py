@@ -1,27 +1,26 @@
-"""The one driver: read, fit, validate, stop, checkpoint, resume and save."""
+"""The one driver: check an experiment, claim its folder, train its folds and model, save."""
 
-import copy
+import hashlib
+import json
 import logging
 import shlex
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dnlp.data import named
-from dnlp.data.files import checksum, json_line, write_text
+from dnlp.data.files import checksum, write_text
 from dnlp.errors import UserError
-from dnlp.learners.base import Learner
-from dnlp.models.base import Model
-from dnlp.run import console, environment, folder, storage
+from dnlp.run import console, environment, folder, folds, splits
 from dnlp.run.board import Board
-from dnlp.run.experiment import Data, Experiment
+from dnlp.run.experiment import Experiment
 from dnlp.run.folder import Run
 from dnlp.run.saved import TrainedModel, save_model
-from dnlp.tasks.base import Task, score
+from dnlp.run.splits import Splits
+from dnlp.run.training import Training
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,8 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
     started = time.perf_counter()
     experiment = Experiment(config)
     with console.recorded_log() as log_to, environment.limit_threads(experiment.threads):
-        checksums = {file: _checksum(file) for file in dict.fromkeys(experiment.files)}
+        data_files = experiment.data.files().values()
+        checksums = {x: _checksum(x, x in data_files) for x in dict.fromkeys(experiment.files)}
         path = Path(experiment.run_dir).expanduser() if experiment.run_dir else None
         if path:
             folder.check_reusable(path, experiment.config, checksums)
@@ -40,25 +40,47 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
                 return Run(path.absolute())
 
         # Everything that a user's mistake can stop comes before the folder is made.
-        environment.reseed(experiment.seed, 0)
-        task, learner = experiment.task(), experiment.learner()
-        data = _read_splits(task, experiment.data, learner.needs_dev)
-        model = experiment.model(task=task, device=experiment.device)
-        _check(model, learner, data)
+        task = experiment.task()
+        source = splits.read_training_data(task, experiment.data)
+        fold_of = (
+            splits.assign_folds(task, source["train"], experiment.data)
+            if experiment.data.folds
+            else None
+        )
+        training = _set_up(experiment, source, started)
         if experiment.note:
             log.warning(experiment.note)
 
         path = path or folder.new_folder(label)
-        with folder.claim(path, experiment.config, environment.describe(model, checksums)):
+        with folder.claim(path, experiment.config, environment.describe(training.model, checksums)):
             if not folder.is_finished(path):  # Another process may have just finished it.
                 log_to(path / folder.LOG)
-                Training(experiment, path, task, model, learner, data, started).run()
+                log.info(f"Run folder: {path}")
+                try:
+                    _run(training, path, source["train"], fold_of)
+                except KeyboardInterrupt:
+                    words = ["dnlp", "train", str(path / folder.CONFIG), f"run_dir={path}"]
+                    log.info(f"Interrupted. Resume with: {shlex.join(words)}")
+                    raise
     return Run(path.absolute())
 
 
-def _checksum(reference: str) -> str:
-    """For a folder, those of its files."""
-    return " ".join(map(checksum, named.locate_all(reference)))
+def _checksum(reference: str, is_data: bool) -> str:
+    """For a folder, those of its files. In data, their names are labels and count too."""
+    root, paths = named.locate(reference), named.locate_all(reference)
+    if is_data and root.is_dir():
+        listing = [(path.relative_to(root).as_posix(), checksum(path)) for path in paths]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+    return " ".join(map(checksum, paths))
+
+
+def _set_up(experiment: Experiment, source: Splits, started: float) -> Training:
+    environment.reseed(experiment.seed, 0)
+    task, learner = experiment.task(), experiment.learner()
+    data = splits.prepare(task, source, experiment.data, learner.needs_dev)
+    model = experiment.model(task=task, device=experiment.device)
+    _check(model, learner, data)
+    return Training(experiment, task, model, learner, data, started)
 
 
 def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
@@ -73,137 +95,50 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
         model.check(data)
 
 
-def _read_splits(task: Task, settings: Data, needs_dev: bool) -> dict[str, Any]:
-    files, reading = settings.files(), settings.reading()
-    if files["train"].startswith(f"{named.PREFIX}sample/"):
-        log.info("Using the bundled sample, which is model-written and only for trying dnlp.")
-    train, scored = task.read(named.locate(files.pop("train")), **reading), {}
-    if needs_dev and "dev" not in files and settings.holdout:
-        size = max(1, round(settings.holdout * len(train)))
-        if size >= len(train):
-            raise UserError(
-                f"{settings.train}: {len(train)} example(s) are too few to hold out any. "
-                "Are blank lines missing between sentences? If not, set data.dev or data.holdout=0."
-            )
-        log.info(f"There is no data.dev, so {size:,} of {len(train):,} examples are held out.")
-        order = np.random.default_rng(settings.split_seed).permutation(len(train))
-        scored["dev"], train = (train.select(np.sort(part)) for part in np.split(order, [size]))
-    task.fit(train, **reading)
-    scored |= {split: task.read(named.locate(file), **reading) for split, file in files.items()}
-    for data in scored.values():
-        task.check(data)
-    return {"train": train, **scored}
+def _run(training: Training, path: Path, examples: Any, fold_of: np.ndarray | None) -> None:
+    experiment, validated = training.experiment, {}
+    if fold_of is not None:
+        validated = _cross_validate(training, path, examples, fold_of)
+        log.info("Training the model that is saved, on all the folds.")
+    metrics = validated | training.run(path)
+    save_model(
+        path / "model",
+        TrainedModel(training.task, training.model),
+        experiment.task,
+        experiment.model,
+    )
+    metrics |= {"note": experiment.note} if experiment.note else {}
+    metrics["seconds"] = time.perf_counter() - training.started
+    _mark_finished(path, folder.METRICS, metrics)
 
 
-@dataclass
-class Standing:
-    """What the driver remembers from epoch to epoch."""
-
-    epoch: int = 0
-    seconds: float = 0.0
-    stale_epochs: int = 0  # Since the dev score last improved.
-    best_epoch: int = 0
-    best_score: float | None = None  # Negated, if lower is better.
-    best_model: dict[str, Any] | None = None
+def _mark_finished(path: Path, name: str, metrics: dict[str, Any]) -> None:
+    folder.write_json(path / name, metrics)
+    (path / folder.CHECKPOINT).unlink(missing_ok=True)
 
 
-@dataclass
-class Training:
-    experiment: Experiment
-    path: Path
-    task: Task
-    model: Model
-    learner: Learner
-    data: dict[str, Any]
-    started: float
+def _cross_validate(
+    whole: Training, path: Path, examples: Any, fold_of: np.ndarray
+) -> dict[str, Any]:
+    """Train once without each fold, and score on it. With no test data, the mean is `test`."""
+    places = [path / "folds" / str(fold + 1) for fold in range(fold_of.max() + 1)]
+    scores, metric = [], whole.task.metric
+    for fold, place in enumerate(places):
+        if not (place / folder.FOLD_METRICS).exists():
+            place.mkdir(parents=True, exist_ok=True)
+            parts = {"train": fold_of != fold, "test": fold_of == fold}
+            source = {split: examples.select(np.flatnonzero(x)) for split, x in parts.items()}
+            with console.quietly():
+                metrics = _set_up(whole.experiment, source, time.perf_counter()).run(place)
+            _mark_finished(place, folder.FOLD_METRICS, metrics)
+        scores.append(json.loads((place / folder.FOLD_METRICS).read_bytes())["test"])
+        log.info(f"fold {fold + 1}/{len(places)}  {metric} {scores[-1][metric]:.2f}")
 
-    def run(self) -> None:
-        standing = self._resume()
-        with closing(Board(self.path, self.experiment.config, standing.epoch)) as board:
-            try:
-                self._fit(standing, board)
-                self._finish(standing, board)
-            except KeyboardInterrupt:
-                words = ["dnlp", "train", str(self.path / folder.CONFIG), f"run_dir={self.path}"]
-                log.info(f"Interrupted. Resume with: {shlex.join(words)}")
-                raise
-
-    def _resume(self) -> Standing:
-        if not (self.path / folder.CHECKPOINT).exists():
-            log.info(f"Run folder: {self.path}")
-            return Standing()
-        saved = storage.read_checkpoint(self.path / folder.CHECKPOINT)
-        self.model.load_state_dict(saved["model"])
-        self.learner.load_state_dict(saved["learner"])
-        standing = Standing(**saved["standing"])
-        self.started -= standing.seconds
-        log.info(f"Resuming {self.path} after epoch {standing.epoch}.")
-        return standing
-
-    def _fit(self, standing: Standing, board: Board) -> None:
-        steps = self.learner.fit(self.model, self.data["train"])
-        with closing(steps), console.progress_bar(self.learner.epochs) as show:
-            while standing.stale_epochs != self.learner.patience:
-                environment.reseed(self.experiment.seed, standing.epoch + 1)
-                began = time.perf_counter()
-                for progress in steps:
-                    speed = progress.tokens / (time.perf_counter() - began)
-                    show(standing.epoch + progress.fraction, speed)
-                    if progress.fraction == 1:
-                        break
-                else:
-                    return
-                self._end_epoch(standing, board, progress.scalars, speed)
-        log.info(f"Stopping: no better dev {self.task.metric} in {standing.stale_epochs} epochs.")
-
-    def _end_epoch(
-        self, standing: Standing, board: Board, scalars: dict[str, float], speed: float
-    ) -> None:
-        standing.epoch += 1
-        board.scalars("train", scalars | {"tokens_per_second": speed}, standing.epoch)
-        report = [f"epoch {standing.epoch}/{self.learner.epochs}"]
-        report += [f"loss {scalars['loss']:.4f}"] if "loss" in scalars else []
-        if dev := self.data.get("dev"):
-            metrics = score(self.task, dev, self.model.predict(dev))
-            board.scalars("dev", metrics, standing.epoch)
-            self._compare_with_best(standing, metrics[self.task.metric])
-            report.append(f"dev {self.task.metric} {metrics[self.task.metric]:.2f}")
-        else:
-            standing.best_epoch = standing.epoch
-
-        standing.seconds = time.perf_counter() - self.started
-        state = {"model": self.model.state_dict(), "learner": self.learner.state_dict()}
-        storage.write_checkpoint(
-            self.path / folder.CHECKPOINT, state | {"standing": vars(standing)}
-        )
-        log.info("  ".join([*report, f"{speed:,.0f} tokens/s"]))
-
-    def _compare_with_best(self, standing: Standing, value: float) -> None:
-        value = value if self.task.higher_is_better else -value
-        best = -np.inf if standing.best_score is None else standing.best_score
-        standing.stale_epochs = 0 if value > best else standing.stale_epochs + 1
-        if value >= best:  # A tie, usual on a small dev set, goes to the longer-trained model.
-            standing.best_epoch, standing.best_score = standing.epoch, value
-            standing.best_model = copy.deepcopy(self.model.state_dict())
-
-    def _finish(self, standing: Standing, board: Board) -> None:
-        if standing.best_model is not None:
-            self.model.load_state_dict(standing.best_model)
-        trained = TrainedModel(self.task, self.model)
-        save_model(self.path / "model", trained, self.experiment.task, self.experiment.model)
-
-        metrics: dict[str, Any] = {}
-        (self.path / "predictions").mkdir(exist_ok=True)
-        for split in ("dev", "test"):
-            if data := self.data.get(split):
-                predictions = self.model.predict(data)
-                metrics[split] = score(self.task, data, predictions)
-                board.scalars(f"final/{split}", metrics[split], standing.epoch)
-                records = self.task.records(data, predictions)
-                lines = "".join(json_line(record) + "\n" for record in records)
-                write_text(self.path / "predictions" / f"{split}.jsonl", lines)
-        metrics |= {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
-        metrics |= {"note": self.experiment.note} if self.experiment.note else {}
-        metrics["seconds"] = time.perf_counter() - self.started
-        folder.write_json(self.path / folder.METRICS, metrics)  # This marks the run as finished.
-        (self.path / folder.CHECKPOINT).unlink(missing_ok=True)
+    summary = folds.summarize(scores)
+    with closing(Board(path / "folds", whole.experiment.config, 0)) as board:
+        board.results("cross_validation", summary["mean"], 0)
+    names = ["cross_validation"] + ["test"] * ("test" not in whole.data)
+    lines = folds.in_input_order([x / "predictions" / "test.jsonl" for x in places], fold_of)
+    (path / "predictions").mkdir(exist_ok=True)
+    write_text(path / "predictions" / f"{names[-1]}.jsonl", lines)
+    return dict(zip(names, [summary, summary["mean"]], strict=False))

@@ -1,7 +1,8 @@
 """An experiment's config, checked before any work starts."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from dnlp.data import named
 from dnlp.data.readers import Columns
@@ -18,6 +19,9 @@ _SHARED = ("vectors", "gazetteers", "clusters")  # Given to whichever part of th
 class Data:
     """The keys of `configs/data/files.yaml`."""
 
+    EVERY_TASK: ClassVar = ("format", "encoding", "columns", "language")  # Read files with these.
+
+    name: str | None = None
     train: str | None = None
     dev: str | None = None
     test: str | None = None
@@ -25,7 +29,16 @@ class Data:
     encoding: str = "utf-8"
     columns: Columns = None
     language: str = "en"
+    text: str | int | None = None
+    label: str | int | None = None
+    header: bool | None = None
+    separator: str | None = None
+    keep_blank: bool | None = None
+    relabel: Mapping[Any, Any] | None = None
+    phrases: Literal["all", "distinct"] | None = None
     holdout: float = 0.1
+    test_holdout: float | None = None
+    folds: int | None = None
     split_seed: int = 0
     stand_in: str | None = None
 
@@ -34,19 +47,38 @@ class Data:
 
     def reading(self) -> dict[str, Any]:
         """The settings that a task reads files with."""
-        ours = (*SPLITS, "holdout", "split_seed", "stand_in")
-        return {key: value for key, value in asdict(self).items() if key not in ours}
+        ours = (*SPLITS, "name", "holdout", "test_holdout", "folds", "split_seed", "stand_in")
+        given = {key: x for key, x in asdict(self).items() if x is not None and key not in ours}
+        return {key: getattr(self, key) for key in self.EVERY_TASK} | given
+
+    def check(self) -> None:
+        require_rate(**{"data.holdout": self.holdout, "data.test_holdout": self.test_holdout or 0})
+        if self.folds is not None and self.folds < 2:
+            raise UserError(f"data.folds must be 2 or more, or null; got {self.folds}.")
+        if self.test and self.test_holdout:
+            raise UserError("data.test and data.test_holdout are both set. Make one of them null.")
 
 
 @dataclass
 class Expectation:
-    """What a replication should reach."""
+    """What a replication should reach.
+
+    A paper's `table` has the published figure and the floor of each `cell`, in place of those two.
+    """
 
     metric: str
     split: Literal["dev", "test"]
-    floor: float
+    floor: float | None = None
     published: float | None = None
     citation: str | None = None
+    cell: str | None = None
+    table: Mapping[str, list[float]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.table is not None:
+            self.published, self.floor = self.table.get(str(self.cell), (None, None))
+        elif self.floor is None:
+            raise UserError("The experiment does not set expect.floor.")
 
 
 @dataclass
@@ -90,13 +122,14 @@ class Experiment:
         self.expect = _checked(Expectation, top.expect, "expect.") if top.expect else None
         self.data: Data = _checked(Data, top.data, "data.")
         require_positive(threads=top.threads)
-        require_rate(**{"data.holdout": self.data.holdout})
+        self.data.check()
         if min(self.seed, self.data.split_seed) < 0:
             raise UserError("A seed cannot be negative.")
 
         if self.data.train is None and not self.data.files():
             for split in SPLITS:
-                setattr(self.data, split, f"{named.PREFIX}sample/{split}.jsonl")
+                if not (split == "test" and self.data.test_holdout):
+                    setattr(self.data, split, f"{named.PREFIX}sample/{split}.jsonl")
         elif not self.data.train:
             raise UserError("data.train is not set. Give a file, or a named set: data=conll2000.")
         is_named = str(self.data.train).startswith(named.PREFIX)

@@ -16,6 +16,7 @@ from dnlp.run.saved import TrainedModel, load_model
 
 RUNS = Path("runs")
 CONFIG, ENVIRONMENT, METRICS = "config.yaml", "environment.json", "metrics.json"
+FOLD_METRICS = "scores.json"  # Like METRICS, it is written last and marks the work as finished.
 CHECKPOINT, LOG, LOCK = "checkpoint.safetensors", "train.log", ".lock"
 _WHERE_IT_RUNS = ("device", "threads", "run_dir")  # May differ when a run is resumed.
 
@@ -71,6 +72,12 @@ def _read_config(folder: Path) -> Any:
     return None
 
 
+def as_yaml(config: dict[str, Any]) -> str:
+    import yaml
+
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
 def check_reusable(folder: Path, config: dict[str, Any], checksums: dict[str, str]) -> None:
     """Refuse a folder unless it is new, empty, or holds this very experiment."""
     if folder.is_file():
@@ -96,7 +103,6 @@ def check_reusable(folder: Path, config: dict[str, Any], checksums: dict[str, st
 def claim(folder: Path, config: dict[str, Any], environment: dict[str, Any]) -> Iterator[None]:
     """Hold the folder for this process alone, and record the experiment in it."""
     import filelock
-    import yaml
 
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -108,7 +114,7 @@ def claim(folder: Path, config: dict[str, Any], environment: dict[str, Any]) -> 
         for leftover in folder.rglob(".*.partial"):  # From a kill in the middle of a write.
             leftover.unlink()
         if not (folder / ENVIRONMENT).exists():
-            write_text(folder / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+            write_text(folder / CONFIG, as_yaml(config))
             write_json(folder / ENVIRONMENT, environment)
         yield
 

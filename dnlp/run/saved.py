@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,6 +13,7 @@ from dnlp.errors import UserError, require_positive
 from dnlp.models.base import Model
 from dnlp.run import storage
 from dnlp.run.factory import Factory
+from dnlp.run.splits import check_keys
 from dnlp.tasks.base import Task, score
 
 FORMAT_VERSION = 1
@@ -32,14 +34,14 @@ class TrainedModel:
 
         Args:
             inputs: each is raw text, a list of tokens, or a dict of `tokens` and other columns.
-            decode: `viterbi`, or `posterior`.
-            n_best: also list this many of the best taggings.
+            decode: a tagger's `viterbi`, or `posterior`.
+            n_best: also list this many of the best taggings, or classes.
         """
         data = self._from_inputs(inputs)
         return list(self.task.records(data, self._predict(data, decode, n_best)))
 
-    def tag(self, inputs: Iterable[Any], decode: str | None = None) -> list[list[str]]:
-        """A tagger's tags alone, which is quicker than `predict`."""
+    def tag(self, inputs: Iterable[Any], decode: str | None = None) -> list[Any]:
+        """A tagger's tags or a classifier's labels alone, which is quicker than `predict`."""
         data, task = self._from_inputs(inputs), cast(Any, self.task)
         return task.tag_lists(data, self._predict(data, decode, confidence=False))
 
@@ -55,28 +57,47 @@ class TrainedModel:
         if getattr(model, "uses_decoder", False):
             options = {"decode": decode or "viterbi", "n_best": n_best, "confidence": confidence}
             return model.predict(data, **options)
-        if decode or n_best:
-            raise UserError(f"{type(model).__name__} has only one way to decode, and no n-best.")
-        return model.predict(data)
+        if decode or (n_best and not getattr(model, "ranks_classes", False)):
+            raise UserError(f"{type(model).__name__} has no --{'decode' if decode else 'n-best'}.")
+        require_positive(n_best=n_best)
+        return model.predict(data, n_best) if n_best else model.predict(data)
 
-    def predict_file(
+    def predict_file(self, path: str | Path, *options: Any, **reading: Any) -> Iterator[str]:
+        """The lines that `dnlp predict` prints. The arguments are those of `predict_parts`."""
+        return chain.from_iterable(self.predict_parts(path, *options, **reading))
+
+    def predict_parts(
         self,
         path: str | Path,
         output_format: str | None = None,
         decode: str | None = None,
         n_best: int | None = None,
         **reading: Any,
-    ) -> Iterator[str]:
-        """The lines that `dnlp predict` prints. `reading` may set format, columns and encoding."""
+    ) -> Iterable[Iterator[str]]:
+        """Lines of output in runs, each made as its input arrives if the task can stream.
+
+        `reading` may set what the keys of `data` do, such as format and encoding.
+        """
         if n_best and (output_format := output_format or "jsonl") != "jsonl":
             raise UserError("Only --format jsonl has room for n-best lists.")
-        data = self.task.read(_file(path), labelled=False, **reading)
-        return self.task.render(data, self._predict(data, decode, n_best), output_format)
+        check_keys(task := self.task, reading, "--")
+        if not hasattr(task, "stream"):
+            data = task.read(_file(path), labelled=False, **reading)
+            return [task.render(data, self._predict(data, decode, n_best), output_format)]
+
+        def parts(task: Any) -> Iterator[Iterator[str]]:
+            done = 0
+            for data in task.stream(_file(path), **reading):
+                yield task.render(data, self._predict(data, decode, n_best), output_format, done)
+                done += len(data)
+
+        return parts(task)
 
     def evaluate(
         self, path: str | Path, decode: str | None = None, **reading: Any
     ) -> dict[str, Any]:
         """The metrics on a labelled file."""
+        check_keys(self.task, reading, "--")
         data = self.task.read(_file(path), **reading)
         self.task.check(data)
         return score(self.task, data, self._predict(data, decode))

@@ -4,13 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
+from dnlp.data.arrays import Column
 
-Statistics = dict[str, np.ndarray]  # Named counts, with an entry for each example.
+# An entry for each example: counts, which are summed, or outcomes, each of which is counted.
+Statistics = dict[str, Any]
 
 
 class Task(Protocol):
-    """Built as `Task(**settings)`. Its data has `len()` and `select(indices)`."""
+    """Built as `Task(**settings)`. Its data has `len()` and `select(indices)`.
+
+    It may also have `data_keys`, the optional keys of `data` that it reads; `strata(data)`, an id
+    for each example, which splits keep in proportion; `expand(train, **settings)`, what to train on
+    once the splits are made; and `stream(path, **settings)`, a file's data in parts, in which case
+    `render` also takes the number of examples done.
+    """
 
     metric: str  # The one that chooses the best epoch.
     higher_is_better: bool
@@ -30,7 +37,7 @@ class Task(Protocol):
     def statistics(self, data: Any, predictions: Any) -> Statistics:
         """Counts for each example. Any resample of the examples sums to its own metrics."""
 
-    def metrics(self, totals: Mapping[str, float]) -> dict[str, Any]:
+    def metrics(self, totals: Mapping[str, Any]) -> dict[str, Any]:
         """Metrics from summed statistics."""
 
     def records(self, data: Any, predictions: Any) -> Iterator[dict[str, Any]]:
@@ -46,7 +53,9 @@ class Task(Protocol):
 
 def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
     statistics = task.statistics(data, predictions)
-    return task.metrics({name: counts.sum().item() for name, counts in statistics.items()})
+    return task.metrics(
+        {n: x.counts() if isinstance(x, Column) else x.sum().item() for n, x in statistics.items()}
+    )
 
 
 def percent(part: float, whole: float) -> float:

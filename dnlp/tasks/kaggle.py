@@ -1,7 +1,5 @@
 """The submission files of CS287's tagging homeworks."""
 
-import csv
-import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from dnlp.data.files import read_lines
 from dnlp.data.readers.columns import split_rows
 from dnlp.data.schemes import Spans
 from dnlp.errors import UserError
+from dnlp.tasks import spreadsheet
 
 
 def read_tag_ids(path: Path, encoding: str = "utf-8") -> dict[str, int]:
@@ -25,13 +24,6 @@ def read_tag_ids(path: Path, encoding: str = "utf-8") -> dict[str, int]:
     return ids
 
 
-def _row(*cells: object) -> str:
-    # A spreadsheet would run a cell that starts like a formula.
-    texts = [f"'{x}" if str(x).startswith(("=", "+", "-", "@")) else x for x in cells]
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(texts)
-    return line.getvalue()
-
-
 def token_rows(corpus: Corpus, tags: Column, tag_ids: Mapping[str, int] | None) -> Iterator[str]:
     """A row for each token: its `id` column or else its place in the file, and its tag's number."""
     if not tag_ids:
@@ -42,7 +34,7 @@ def token_rows(corpus: Corpus, tags: Column, tag_ids: Mapping[str, int] | None) 
     has_ids = corpus.format == "columns" and all("id" in (x.extra or ()) for x in corpus.examples)
     ids = corpus.column("id").strings() if has_ids else range(1, len(tags.ids) + 1)
     yield "ID,Class"
-    yield from map(_row, ids, map(tag_ids.__getitem__, tags.strings()))
+    yield from map(spreadsheet.row, zip(ids, map(tag_ids.__getitem__, tags.strings()), strict=True))
 
 
 def span_rows(corpus: Corpus, spans: Spans) -> Iterator[str]:
@@ -53,4 +45,4 @@ def span_rows(corpus: Corpus, spans: Spans) -> Iterator[str]:
     for owner, label, start, end in zip(owners, spans.labels.strings(), first, last, strict=True):
         found[owner].append("-".join([label, *map(str, range(start, end + 1))]))
     yield "ID,Labels"
-    yield from (_row(number, " ".join(row)) for number, row in enumerate(found, 1))
+    yield from (spreadsheet.row([number, " ".join(row)]) for number, row in enumerate(found, 1))

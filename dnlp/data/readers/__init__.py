@@ -1,12 +1,9 @@
 """Files to corpora. Each format has a module here."""
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from pathlib import Path
 
 from dnlp.data.corpus import Corpus
-from dnlp.data.files import STDIN
+from dnlp.data.files import name_of, without_collecting
 from dnlp.data.readers import columns, conllu, jsonl, text, trees
 from dnlp.data.readers.guess import guess_for_spacing, guess_format
 from dnlp.data.readers.settings import Columns, Settings
@@ -17,23 +14,11 @@ __all__ = ["FORMATS", "Columns", "Settings", "guess_for_spacing", "guess_format"
 FORMATS = {"columns": columns, "conllu": conllu, "jsonl": jsonl, "text": text, "trees": trees}
 
 
-@contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Reading makes no cycles, and looking for them would take a third of a large file's time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def parse(lines: list[str], path: str | Path, format: str, settings: Settings) -> Corpus:
     if format not in FORMATS:
         raise UserError(f"Unknown format '{format}'. {suggest(format, FORMATS)}")
-    source = "<stdin>" if path == STDIN else str(path)
+    source = name_of(path)
     corpus = Corpus(FORMATS[format].parse(lines, source, settings), source, format, lines)
     if settings.labelled and not corpus.offsets[-1]:
         raise UserError(f"{source}: there are no sentences in this file.")

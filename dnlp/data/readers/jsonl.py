@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,17 +12,18 @@ from dnlp.data.readers.settings import Settings
 from dnlp.errors import UserError
 
 
-def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
-    places = settings.places("tokens", "tags")
-    examples = []
-    for number, line in enumerate(lines, 1):
+def read_records(
+    lines: Iterable[str], source: str, convert: Callable[[Any], Any], first: int = 1
+) -> Iterator[tuple[int, Any]]:
+    """Each value's line, and what `convert` makes of it. Its complaints get that line too."""
+    for number, line in enumerate(lines, first):
         if not line.strip():
             continue
         try:
             record = json.loads(line)
             if "\\ud" in line.lower():
                 json_line(record).encode()  # An escape may be half of a surrogate pair.
-            example = _example(record, places, settings)
+            yield number, convert(record)
         except UnicodeEncodeError as error:
             raise UserError(f"{source}:{number}: a \\u escape is only half a character.") from error
         except json.JSONDecodeError as error:
@@ -30,6 +32,12 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
             ) from error
         except UserError as error:
             raise UserError(f"{source}:{number}: {error}.") from error
+
+
+def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
+    places = settings.places("tokens", "tags")
+    examples = []
+    for number, example in read_records(lines, source, lambda x: _example(x, places, settings)):
         example.lines = [number] * len(example.tokens)
         examples.append(example)
     return examples

@@ -1,0 +1,15 @@
+# Embedders, an encoder, pooling and a softmax.
+defaults:
+  - _self_
+  - embedders/words: table
+  - embedders/frozen: none
+  - embedders/chars: none
+  - embedders/case: none
+  - embedders/affixes: none
+  - encoder: ngram_cnn
+
+_target_: dnlp.models.neural_classifier.NeuralClassifier
+pooling: max        # or mean
+hidden_dim: null    # of a layer before the softmax
+dropout: 0.5        # after pooling
+input_dropout: 0.0  # on word vectors

@@ -1,0 +1,2 @@
+# For a classifier: pool the vectors of the words themselves.
+{}

@@ -1,0 +1,7 @@
+# Logistic regression or an SVM over n-grams.
+_target_: dnlp.models.linear_classifiers.LinearClassifier
+ngrams: 2          # the most words in a feature
+weighting: binary  # binary, counts or tfidf
+min_count: 1       # n-grams in fewer texts are left out
+loss: logistic     # or hinge, squared_hinge; with learner=sgd, also multiclass_hinge
+c: 1.0             # the weight of the loss against the L2 penalty

@@ -1,0 +1,85 @@
+"""Files and folders to texts with a label each."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from dnlp.data import archives
+from dnlp.data.documents import folders, lines, tables
+from dnlp.data.documents.base import Documents, Place, Settings
+from dnlp.data.documents.guess import guess_format
+from dnlp.data.documents.lines import phrases_of
+from dnlp.data.files import name_of, read_blocks, suffix, without_collecting
+from dnlp.data.vocabulary import normalize
+from dnlp.errors import UserError, suggest
+
+__all__ = ["Documents", "Place", "Settings", "phrases_of", "read", "relabelled", "stream"]
+
+_READERS: dict[str, Any] = {
+    "csv": partial(tables.read, ","),
+    "tsv": partial(tables.read, "\t"),
+    **{x: getattr(lines, x) for x in ("jsonl", "fasttext", "label_first", "trec", "trees", "text")},
+}
+_OF_FOLDERS = ("folders", "files")
+
+
+def stream(path: str | Path, format: str | None, settings: Settings) -> Iterator[Documents]:
+    """The texts, a few thousand at a time."""
+    source, formats = name_of(path), [*_READERS, *_OF_FOLDERS]
+    if format not in (None, *formats):
+        raise UserError(f"Unknown format '{format}'. {suggest(str(format), formats)}")
+    if suffix(path) in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f"{source}: this is a workbook. Save its sheet as CSV.")
+    is_folder = Path(path).is_dir() or archives.is_archive(path)
+    if format and is_folder != (format in _OF_FOLDERS):
+        wanted = "a file" if is_folder else "a folder or an archive"
+        raise UserError(f"{source}: the format {format} needs {wanted}.")
+    if is_folder:
+        parts = folders.read(Path(path), format, settings)
+    else:
+        blocks = read_blocks(path, settings.encoding)
+        head = next(blocks, [])
+        format = format or guess_format(head, source, settings)
+        parts = _READERS[format](chain([head], blocks), source, settings)
+    for part in parts:
+        part.source, part.format = source, format or part.format
+        part.labels = part.labels if settings.labelled else None
+        yield part
+
+
+@without_collecting()
+def read(path: str | Path, format: str | None, settings: Settings) -> Documents:
+    """All the texts. Of what came with them, only trees are kept."""
+    texts: list[str] = []
+    labels: list[str] = []
+    places: list[int | str] = []
+    trees: list[Any] = []
+    spellings: dict[str, str] = {}  # Each label is held once.
+    last = Documents([], source=name_of(path))
+    for last in stream(path, format, settings):
+        texts += last.texts
+        places += last.places
+        trees += last.originals or () if last.format == "trees" else ()
+        spellings |= {x: normalize(x.strip()) for x in set(last.labels or ()) - spellings.keys()}
+        labels += map(spellings.__getitem__, last.labels or ())
+    whole = replace(last, texts=texts, places=places, originals=trees or None)
+    if settings.labelled:
+        whole.labels = labels
+        if not texts:
+            raise UserError(f"{whole.source}: there are no texts in it.")
+        if "" in spellings.values():
+            raise UserError(f"{whole.where(labels.index(''))}: this text has no label.")
+    return whole
+
+
+def relabelled(documents: Documents, names: Mapping[str, str | None] | None) -> Documents:
+    """With the labels in `names` replaced. Texts whose new label is None are left out."""
+    if not (names and documents.labels):
+        return documents
+    labels: list[Any] = [names.get(label, label) for label in documents.labels]
+    if not (kept := [i for i, label in enumerate(labels) if label is not None]):
+        raise UserError(f"{documents.source}: data.relabel leaves out every text.")
+    return replace(documents, labels=labels).select(kept)

@@ -1,0 +1,90 @@
+"""Bags of n-grams."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dnlp.data import batching
+from dnlp.data.arrays import Ragged
+from dnlp.errors import require_positive
+from dnlp.features.index import Trie
+from dnlp.kernels.cpu import bags as kernels
+
+Weighting = Literal["binary", "counts", "tfidf", "mean"]
+_WORDS_AT_ONCE = 8192
+
+
+class Bags(NamedTuple):
+    """A sparse matrix with a row for each text. Each row starts with feature 0, the bias."""
+
+    features: np.ndarray
+    values: np.ndarray
+    offsets: np.ndarray
+
+
+class NGrams:
+    """Numbers the n-grams of the training texts from 1, and finds them in others.
+
+    Args:
+        longest: the most words in an n-gram.
+        weighting: `tfidf` is scikit-learn's, with rows of length 1. `mean` makes each row sum to 1,
+            its bias included, and leaves repeats as entries of their own.
+        min_count: n-grams in fewer texts are left out.
+    """
+
+    def __init__(
+        self, longest: int = 1, weighting: Weighting = "binary", min_count: int = 1
+    ) -> None:
+        require_positive(ngrams=longest, min_count=min_count)
+        self.longest, self.weighting, self.min_count = longest, weighting, min_count
+        self._trie, self._rarity = Trie(), np.empty(0, np.float32)
+
+    def __len__(self) -> int:
+        return len(self._trie) + 1
+
+    def _list(self, words: Ragged, add: bool = False) -> Iterable[Ragged]:
+        for block in batching.blocks(words.offsets, _WORDS_AT_ONCE):
+            own = words.values[block[0] : block[-1]]
+            self._trie.reserve(add * len(own) * self.longest)
+            arrays = own, block - block[0], self.longest
+            yield Ragged(*kernels.list_ngrams(self._trie.table, add, *arrays))
+
+    def fit(self, words: Ragged) -> Bags:
+        self._trie = Trie()
+        listed = Ragged.joined(list(self._list(words, add=True)))
+        if self.min_count > 1 or self.weighting == "tfidf":
+            counts = np.zeros(len(self), np.int64)
+            np.add.at(counts, kernels.merge_repeats(listed.values, listed.offsets)[0], 1)
+            kept = counts >= min(self.min_count, len(words))
+            if not kept.all():  # The start of an n-gram that is kept is kept too.
+                rows = self._trie.rows[kept[1:]]
+                rows[:, 0] = (kept.cumsum() - 1)[rows[:, 0]]
+                self._trie = Trie(rows)
+                listed = Ragged.joined(list(self._list(words)))
+            if self.weighting == "tfidf":
+                self._rarity = 1 + np.log((1 + len(words)) / (1 + counts[kept]), dtype=np.float32)
+        return self._weigh(listed)
+
+    def __call__(self, words: Ragged) -> Bags:
+        return self._weigh(Ragged.joined(list(self._list(words))))
+
+    def _weigh(self, listed: Ragged) -> Bags:
+        if self.weighting == "mean":
+            shares = np.reciprocal(listed.lengths, dtype=np.float32).repeat(listed.lengths)
+            return Bags(listed.values, shares, listed.offsets)
+        bags = Bags(*kernels.merge_repeats(listed.values, listed.offsets))
+        if self.weighting == "binary":
+            bags.values[:] = 1
+        elif self.weighting == "tfidf":
+            kernels.weigh_by_rarity(tuple(bags), self._rarity)
+        return bags
+
+    def name(self, feature: int, words: Sequence[str]) -> str:
+        return " ".join(words[word] for word in self._trie.sequence(feature - 1))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"trie": self._trie.rows, "rarity": self._rarity}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._trie, self._rarity = Trie(state["trie"]), state["rarity"]

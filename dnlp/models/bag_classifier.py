@@ -1,0 +1,112 @@
+"""What the classifiers over bags of n-grams share."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dnlp import cores
+from dnlp.data.documents import Documents
+from dnlp.features.ngrams import Bags, NGrams
+from dnlp.kernels.cpu.bags import score_bags, total_by_class
+from dnlp.kernels.cpu.simd import padded_zeros
+from dnlp.models import description
+from dnlp.models.telling import TextCounts
+from dnlp.tasks.classification import Classification, Classified
+
+log = logging.getLogger(__name__)
+
+_TEXTS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Training data as numbers."""
+
+    bags: Bags
+    gold: np.ndarray
+    costs: np.ndarray  # The weight of each text's class.
+    tokens: int
+
+    def __len__(self) -> int:
+        return len(self.gold)
+
+
+def zero_table(rows: int, columns: int) -> np.ndarray:
+    return padded_zeros(rows, columns, np.empty(0, np.float32))
+
+
+class BagClassifier:
+    """Scores a text by summing the rows of `table` for its n-grams, and row 0 as a bias."""
+
+    probabilistic, ranks_classes = True, True
+
+    def __init__(self, task: Classification, ngrams: NGrams, width: int, device: str) -> None:
+        if not isinstance(task, Classification):
+            raise ValueError("this model needs a classify/ recipe")
+        self.task, self.ngrams, self.width, self.wanted_device = task, ngrams, width, device
+        self.table, self.counts = zero_table(0, width), TextCounts.empty()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(F, width) the table without its padding."""
+        return self.table[:, : self.width]
+
+    def encode(self, train: Documents) -> Encoded:
+        """Size the model to its training data, unless it has been loaded from a checkpoint."""
+        words, gold = self.task.word_ids(train), self.task.targets(train)
+        bags = self.ngrams.fit(words)
+        if len(self.table) != len(self.ngrams):
+            self.table = zero_table(len(self.ngrams), self.width)
+            self.counts = TextCounts.of(bags, gold, len(self.ngrams))
+        log.info(f"They hold {len(self.ngrams) - 1:,} n-grams.")
+        return Encoded(bags, gold, self.task.costs(train), len(words.values))
+
+    def warn_of_device(self, mend: str = "") -> None:
+        if self.wanted_device not in ("auto", "cpu"):
+            log.info(f"This learner runs on the CPU and not on {self.wanted_device}.{mend}")
+
+    def totals(self, data: Encoded) -> np.ndarray:
+        """(F, C) each feature's values, summed over the texts of each class."""
+        totals = np.zeros((len(self.table), len(self.task.labels)))
+        total_by_class(tuple(data.bags), data.gold, data.costs, totals)
+        return totals
+
+    def _by_class(self, sums: np.ndarray) -> np.ndarray:
+        """Scores for the classes from sums of `weights`."""
+        return sums
+
+    def predict(self, data: Documents, n_best: int | None = None) -> Classified:
+        def score(start: int) -> np.ndarray:
+            words = self.task.vocabulary.number(data.texts[start : start + _TEXTS_AT_ONCE])
+            return self._by_class(
+                score_bags(tuple(self.ngrams(words)), self.table)[:, : self.width]
+            )
+
+        scores = cores.map_over(score, range(0, max(1, len(data)), _TEXTS_AT_ONCE))
+        return Classified(np.concatenate(scores), self.probabilistic, n_best)
+
+    def describe(self, top: int) -> dict[str, Any]:
+        def name(feature: int) -> str:
+            return self.ngrams.name(feature, self.task.vocabulary.strings)
+
+        weights = self._by_class(self.weights)
+        weights = weights - weights.mean(1, keepdims=True)  # What all classes share tells nothing.
+        weights[0] = 0
+        strongest = {
+            label: [(name(x), float(own[x])) for x in description.strongest(own, top, above=0)]
+            for label, own in zip(self.task.labels, weights.T, strict=True)
+        }
+        size = {"words": len(self.task.vocabulary.strings), "features": len(self.ngrams) - 1}
+        report = {"size": size, "features": strongest}
+        return report | self.counts.describe(self.task.labels, name, top)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {"ngrams": self.ngrams.state_dict(), "counts": dict(vars(self.counts))}
+        return state | {"weights": self.weights}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.ngrams.load_state_dict(state["ngrams"])
+        self.table, self.counts = zero_table(*state["weights"].shape), TextCounts(**state["counts"])
+        self.weights[:] = state["weights"]

@@ -1,0 +1,129 @@
+"""The neural classifier: embedders, an encoder, pooling and a softmax."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dnlp.data import batching
+from dnlp.data.arrays import Ragged
+from dnlp.data.documents import Documents
+from dnlp.devices import choose_device, to_device
+from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.features.ngrams import NGrams
+from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
+from dnlp.models.telling import TextCounts
+from dnlp.nn.cores import map_batches
+from dnlp.nn.dropout import Dropout
+from dnlp.tasks.classification import Classification, Classified
+
+
+class NeuralClassifier(Network):
+    """Encode a text's words as a tagger does, and pool their states into one vector.
+
+    Args:
+        embedders, encoder: as for `NeuralTagger`. With no encoder, the words' vectors are pooled.
+        hidden_dim: of a ReLU layer between the pooling and the softmax.
+        dropout: after the pooling, and after that layer.
+        input_dropout: on the vector of each distinct word of a batch.
+    """
+
+    ranks_classes = True
+
+    def __init__(
+        self,
+        task: Classification,
+        embedders: Embedders,
+        encoder: Callable[..., Any] | None = None,
+        pooling: Literal["max", "mean"] = "max",
+        hidden_dim: int | None = None,
+        dropout: float = 0.5,
+        input_dropout: float = 0.0,
+        device: str = "auto",
+    ) -> None:
+        if not isinstance(task, Classification):
+            raise UserError("this model needs a classify/ recipe")
+        require_rate(dropout=dropout, input_dropout=input_dropout)
+        require_positive(hidden_dim=hidden_dim)
+        super().__init__(task.words, embedders)
+        self.task, self.pooling, self.input_dropout = task, pooling, Dropout(input_dropout)
+        self.encoder: Any = encoder and encoder(input_dim=self.word_dim)
+        self.pooled_dim = width = self.encoder.output_dim if encoder else self.word_dim
+        hidden = [nn.Linear(width, hidden_dim), nn.ReLU(), Dropout(dropout)] if hidden_dim else []
+        last = nn.Linear(hidden_dim or width, len(task.labels))
+        self.head = nn.Sequential(Dropout(dropout), *hidden, last)
+        self._counts = TextCounts.empty()
+        self.to(choose_device(device))
+
+    @property
+    def _pools_itself(self) -> bool:
+        return self.pooling == "max" and hasattr(self.encoder, "maximum")
+
+    @property
+    def _pads(self) -> bool:
+        return self.encoder is not None and not self._pools_itself
+
+    def _pool(self, vectors: Tensor, texts: Ragged) -> Tensor:
+        """(B, D) from rows of `vectors`, (U, D). A text with no words gets zeros."""
+        if self._pools_itself and vectors.is_cpu:
+            return self.encoder.maximum(vectors, texts)
+        places = texts.values
+        if self.encoder is not None:
+            grid, mask = texts.grid(np.flatnonzero(texts.lengths))
+            x = self._spread(vectors, texts.values[grid])
+            vectors = self.encoder(x, to_device(mask, x.device)).transpose(0, 1).flatten(0, 1)
+            places = np.arange(mask.size).reshape(mask.T.shape).T[mask]
+        indices, starts = (to_device(x, vectors.device) for x in (places, texts.offsets[:-1]))
+        return F.embedding_bag(indices, vectors.float(), starts, mode=self.pooling)
+
+    def _scores(self, embed: Callable[[np.ndarray], Tensor], texts: Ragged) -> Tensor:
+        """(B, C). `embed` gives the vectors of some word types."""
+        if not len(texts.values):
+            return self.head(torch.zeros(len(texts), self.pooled_dim, device=self.device))
+        types, words = np.unique(texts.values, return_inverse=True)
+        return self.head(self._pool(self.input_dropout(embed(types)), Ragged(words, texts.offsets)))
+
+    def encode(self, train: Documents) -> Encoded:
+        (words, texts), gold = self.task.spell(train), self.task.targets(train)
+        # Words are numbered as they first appear, and so word i is feature i + 1.
+        self._counts = TextCounts.of(NGrams().fit(texts), gold, len(words) + 1)
+        draw = batching.with_empty_rows if self._pads else batching.at_random
+        return Encoded(texts, self._spell(words), (gold, self.task.costs(train)), draw)
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The negative log likelihood, summed over the batch."""
+        data = batch.data
+        texts = data.sentences.take(batch.rows)
+        scores = self._scores(lambda types: self._embed(data.spellings, types), texts).float()
+        gold, costs = (to_device(x[batch.rows], scores.device) for x in data.targets)
+        return (F.cross_entropy(scores, gold, reduction="none") * costs).sum()
+
+    def predict(self, data: Documents, n_best: int | None = None) -> Classified:
+        self.eval()
+        words, texts = self.task.spell(data)
+        vectors = self._embed_all(words or [""])
+        scores = np.empty((len(data), len(self.task.labels)), np.float32)
+
+        def embed(types: np.ndarray) -> Tensor:
+            return vectors.index_select(0, to_device(types.astype(np.int64), vectors.device))
+
+        def classify(rows: np.ndarray) -> None:
+            scores[rows] = self._scores(embed, texts.take(rows)).numpy(force=True)
+
+        tokens = PREDICTION_TOKENS * (1 if self._pads else 4)  # More words then come again.
+        map_batches(classify, batching.for_inference(texts.lengths.clip(1), tokens), self.device)
+        return Classified(scores, True, n_best)
+
+    def describe(self, top: int) -> dict[str, Any]:
+        words = ["", *self.task.vocabulary.strings]
+        report = self._counts.describe(self.task.labels, words.__getitem__, top)
+        return {"size": self._size(encoder=self.encoder, head=self.head)} | report
+
+    def get_extra_state(self) -> dict[str, np.ndarray]:
+        return dict(vars(self._counts))
+
+    def set_extra_state(self, state: dict[str, np.ndarray]) -> None:
+        self._counts = TextCounts(**state)

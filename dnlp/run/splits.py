@@ -1,0 +1,83 @@
+"""Reading an experiment's data, and cutting it into splits and folds."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dnlp.data import named
+from dnlp.errors import UserError
+from dnlp.run.experiment import Data
+from dnlp.tasks.base import Task
+
+log = logging.getLogger(__name__)
+
+Splits = dict[str, Any]  # The task's data, under `train` and perhaps `dev` and `test`.
+
+
+def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
+    """Refuse a setting that only another task reads. `spelled` goes before a key in messages."""
+    for key in sorted(reading.keys() - {*Data.EVERY_TASK, *getattr(task, "data_keys", ())}):
+        raise UserError(
+            f"{spelled}{key} is for classifiers. Use a classify/ recipe, or name a tagger's "
+            f"columns with {spelled}columns."
+        )
+
+
+def read_training_data(task: Task, settings: Data) -> Splits:
+    """The training file, less any share of it that is to be the test set."""
+    check_keys(task, settings.reading(), "data.")
+    if str(settings.train).startswith(f"{named.PREFIX}sample/"):
+        log.info("Using the bundled sample, which is model-written and only for trying dnlp.")
+    splits = {"train": task.read(named.locate(str(settings.train)), **settings.reading())}
+    if settings.test_holdout:
+        splits = _hold_out(task, splits, "test", settings.test_holdout, settings)
+    return splits
+
+
+def prepare(task: Task, splits: Splits, settings: Data, needs_dev: bool) -> Splits:
+    """Fit the task, and add each split that is missing but has a file or must be held out."""
+    reading = settings.reading()
+    if needs_dev and not settings.dev and settings.holdout:
+        splits = _hold_out(task, splits, "dev", settings.holdout, settings)
+    if hasattr(task, "expand"):
+        splits = splits | {"train": task.expand(splits["train"], **reading)}
+    task.fit(splits["train"], **reading)
+    files = {split: file for split, file in settings.files().items() if split not in splits}
+    splits = splits | {split: task.read(named.locate(x), **reading) for split, x in files.items()}
+    for split in "dev", "test":
+        if split in splits:
+            task.check(splits[split])
+    return splits
+
+
+def _shuffled(task: Task, data: Any, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The examples by stratum, and in random order within each; and the size of each."""
+    strata = task.strata(data) if hasattr(task, "strata") else np.zeros(len(data), np.int64)
+    order = np.random.default_rng(seed).permutation(len(data))
+    return order[np.argsort(strata[order], kind="stable")], np.bincount(strata)
+
+
+def _hold_out(task: Task, splits: Splits, split: str, share: float, settings: Data) -> Splits:
+    """Take the same share of each stratum, but never its last example."""
+    train = splits["train"]
+    order, sizes = _shuffled(task, train, settings.split_seed)
+    size, key = max(1, round(share * len(train))), "holdout" if split == "dev" else "test_holdout"
+    if size > len(train) - len(sizes):
+        hint = "Are blank lines missing between sentences? If not, set"
+        raise UserError(
+            f"{settings.train}: {len(train)} example(s) are too few to hold out any. "
+            f"{'Set' if hasattr(task, 'strata') else hint} data.{split} or data.{key}=0."
+        )
+    log.info(f"There is no data.{split}, so {size:,} of {len(train):,} examples are held out.")
+    turns = np.concatenate([np.append((np.arange(n - 1) + 0.5) / n, 1) for n in sizes])
+    held, kept = np.split(order[np.argsort(turns, kind="stable")], [size])
+    return splits | {split: train.select(np.sort(held)), "train": train.select(np.sort(kept))}
+
+
+def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray:
+    """Each example's fold. Dealt like cards, so that every stratum is spread evenly."""
+    if (folds := settings.folds or 1) > len(data):
+        raise UserError(f"{settings.train}: {len(data)} example(s) cannot fill data.folds={folds}.")
+    return np.argsort(_shuffled(task, data, settings.split_seed)[0]) % folds

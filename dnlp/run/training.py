@@ -1,0 +1,131 @@
+"""One model's training: fit, validate, stop, checkpoint, resume and score."""
+
+import copy
+import logging
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dnlp.data.files import json_line, write_text
+from dnlp.learners.base import Learner
+from dnlp.models.base import Model
+from dnlp.run import console, environment, folder, storage
+from dnlp.run.board import Board
+from dnlp.run.experiment import Experiment
+from dnlp.run.splits import Splits
+from dnlp.tasks.base import Task, score
+
+log = logging.getLogger(__name__)
+
+# Large checkpoints of quick epochs would take longer than the training that they save.
+_FREE_BYTES, _BYTES_A_SECOND = 2**22, 2**24
+
+
+@dataclass
+class Standing:
+    """What the driver remembers from epoch to epoch."""
+
+    epoch: int = 0
+    seconds: float = 0.0
+    stale_epochs: int = 0  # Since the dev score last improved.
+    best_epoch: int = 0
+    best_score: float | None = None  # Negated, if lower is better.
+    best_model: dict[str, Any] | None = None
+
+
+@dataclass
+class Training:
+    experiment: Experiment
+    task: Task
+    model: Model
+    learner: Learner
+    data: Splits
+    started: float
+
+    def run(self, path: Path) -> dict[str, Any]:
+        """Leave the model at its best epoch, write its predictions, and return its metrics."""
+        self._path, self._next_checkpoint = path, 0.0
+        standing = self._resume()
+        with closing(Board(path, self.experiment.config, standing.epoch)) as board:
+            self._fit(standing, board)
+            return self._finish(standing, board)
+
+    def _resume(self) -> Standing:
+        if not (self._path / folder.CHECKPOINT).exists():
+            return Standing()
+        saved = storage.read_checkpoint(self._path / folder.CHECKPOINT)
+        self.model.load_state_dict(saved["model"])
+        self.learner.load_state_dict(saved["learner"])
+        standing = Standing(**saved["standing"])
+        self.started -= standing.seconds
+        log.info(f"Resuming {self._path} after epoch {standing.epoch}.")
+        return standing
+
+    def _fit(self, standing: Standing, board: Board) -> None:
+        steps = self.learner.fit(self.model, self.data["train"])
+        with closing(steps), console.progress_bar(self.learner.epochs) as show:
+            while standing.stale_epochs != self.learner.patience:
+                environment.reseed(self.experiment.seed, standing.epoch + 1)
+                began = time.perf_counter()
+                for progress in steps:
+                    speed = progress.tokens / (time.perf_counter() - began)
+                    show(standing.epoch + progress.fraction, speed)
+                    if progress.fraction == 1:
+                        break
+                else:
+                    return
+                self._end_epoch(standing, board, progress.scalars, speed)
+        log.info(f"Stopping: no better dev {self.task.metric} in {standing.stale_epochs} epochs.")
+
+    def _end_epoch(
+        self, standing: Standing, board: Board, scalars: dict[str, float], speed: float
+    ) -> None:
+        standing.epoch += 1
+        board.scalars("train", scalars | {"tokens_per_second": speed}, standing.epoch)
+        report = [f"epoch {standing.epoch}/{self.learner.epochs}"]
+        report += [f"loss {scalars['loss']:.4f}"] if "loss" in scalars else []
+        if dev := self.data.get("dev"):
+            metrics = score(self.task, dev, self.model.predict(dev))
+            board.scalars("dev", metrics, standing.epoch)
+            self._compare_with_best(standing, metrics[self.task.metric])
+            report.append(f"dev {self.task.metric} {metrics[self.task.metric]:.2f}")
+        else:
+            standing.best_epoch = standing.epoch
+
+        if time.perf_counter() >= self._next_checkpoint:
+            self._checkpoint(standing)
+        log.info("  ".join([*report, f"{speed:,.0f} tokens/s"]))
+
+    def _checkpoint(self, standing: Standing) -> None:
+        standing.seconds, path = time.perf_counter() - self.started, self._path / folder.CHECKPOINT
+        state = {"model": self.model.state_dict(), "learner": self.learner.state_dict()}
+        storage.write_checkpoint(path, state | {"standing": vars(standing)})
+        wait = (path.stat().st_size - _FREE_BYTES) / _BYTES_A_SECOND
+        self._next_checkpoint = time.perf_counter() + wait
+
+    def _compare_with_best(self, standing: Standing, value: float) -> None:
+        value = value if self.task.higher_is_better else -value
+        best = -np.inf if standing.best_score is None else standing.best_score
+        standing.stale_epochs = 0 if value > best else standing.stale_epochs + 1
+        if value >= best:  # A tie, usual on a small dev set, goes to the longer-trained model.
+            standing.best_epoch, standing.best_score = standing.epoch, value
+            standing.best_model = copy.deepcopy(self.model.state_dict())
+
+    def _finish(self, standing: Standing, board: Board) -> dict[str, Any]:
+        if standing.best_model is not None:
+            self.model.load_state_dict(standing.best_model)
+        metrics: dict[str, Any] = {}
+        (self._path / "predictions").mkdir(exist_ok=True)
+        for split in ("dev", "test"):
+            if data := self.data.get(split):
+                predictions = self.model.predict(data)
+                metrics[split] = score(self.task, data, predictions)
+                board.results(f"final/{split}", metrics[split], standing.epoch)
+                records = self.task.records(data, predictions)
+                lines = "".join(json_line(record) + "\n" for record in records)
+                write_text(self._path / "predictions" / f"{split}.jsonl", lines)
+        return metrics | {"epochs": standing.epoch, "best_epoch": standing.best_epoch}

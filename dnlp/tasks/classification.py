@@ -1,0 +1,252 @@
+"""Giving each text one of several classes."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import repeat
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dnlp.data import documents as reading
+from dnlp.data.arrays import Column, Ragged
+from dnlp.data.documents import Documents
+from dnlp.errors import UserError, require_positive, suggest
+from dnlp.features.words import Splitting, WordIndex
+from dnlp.tasks import class_metrics, class_output
+from dnlp.tasks.base import Statistics
+
+log = logging.getLogger(__name__)
+
+
+class Classified(NamedTuple):
+    """A model's predictions."""
+
+    scores: np.ndarray  # (N, C)
+    probabilistic: bool = True  # The scores are log probabilities, up to a constant for each text.
+    n_best: int | None = None
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self.scores.argmax(1)
+
+    @property
+    def confidences(self) -> np.ndarray:
+        scores = self.scores.T.astype(np.float64, order="C")  # Long rows are quicker to reduce.
+        if not self.probabilistic:
+            return scores.T
+        masses = np.exp(scores - scores.max(0))
+        return (masses / masses.sum(0)).T
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(x[:40]) for x in names[:10]) + ", ..." * (len(names) > 10)
+
+
+class Classification:
+    """Scored by accuracy and macro F1.
+
+    Args:
+        tokenizer, lowercase: as for `WordIndex`.
+        class_weights: what a text of each class counts for in training; 1 where none is given.
+            `balanced` gives every class the same total.
+        metric: the one that chooses the best epoch.
+    """
+
+    higher_is_better = True
+    data_keys = ("text", "label", "header", "separator", "keep_blank", "relabel", "phrases")
+
+    def __init__(
+        self,
+        tokenizer: Splitting = "words",
+        lowercase: bool = True,
+        class_weights: Literal["balanced"] | Mapping[Any, float] | None = None,
+        metric: Literal["accuracy", "macro_f1"] = "accuracy",
+    ) -> None:
+        self.vocabulary, self.metric = WordIndex(tokenizer, lowercase), metric
+        self.class_weights = class_weights
+        self.labels: list[str] = []
+        self.layout: dict[str, Any] = {}  # Of the training file.
+        self._train: tuple[Documents, Ragged] | None = None
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {"labels": self.labels, "layout": self.layout}
+        return state | {"vocabulary": self.vocabulary.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.labels, self.layout = state["labels"], state["layout"]
+        self.vocabulary.load_state_dict(state["vocabulary"])
+
+    def _settings(self, labelled: bool, given: Mapping[str, Any]) -> reading.Settings:
+        if given.get("columns") is not None:
+            raise UserError(
+                "A classifier's columns are named by data.text and data.label when training, and "
+                "otherwise by --text and --label."
+            )
+        keys = ("encoding", "text", "label", "header", "separator", "keep_blank")
+        own = {key: given[key] for key in keys if given.get(key) is not None}
+        return reading.Settings(labelled, classes=self.labels, remembered=self.layout, **own)
+
+    def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Documents:
+        found = reading.read(path, settings.get("format"), self._settings(labelled, settings))
+        names = self.layout.get("relabel") if found.format == self.layout.get("format") else None
+        return reading.relabelled(found, _as_labels(settings.get("relabel")) or names)
+
+    def stream(self, path: str | Path, **settings: Any) -> Iterator[Documents]:
+        return reading.stream(path, settings.get("format"), self._settings(False, settings))
+
+    def from_inputs(self, inputs: Sequence[Any]) -> Documents:
+        if all(map(isinstance, inputs, repeat(str))):
+            return Documents(list(inputs))
+        return Documents([_as_text(index, given) for index, given in enumerate(inputs)])
+
+    def strata(self, data: Documents) -> np.ndarray:
+        return Column.from_strings(data.labels or ()).ids
+
+    def expand(self, train: Documents, phrases: Any = None, **settings: Any) -> Documents:
+        """What to train on. It follows any split, so a scored tree gives it no phrases."""
+        if not phrases or train.format != "trees":
+            return train
+        found = reading.phrases_of(train, distinct=phrases == "distinct")
+        return reading.relabelled(found, _as_labels(settings.get("relabel")))
+
+    def fit(self, train: Documents, relabel: Any = None, **_: Any) -> None:
+        counts = Counter(train.labels)
+        self.labels = sorted(counts, key=lambda x: (len(x) if x.isdecimal() else np.inf, x))
+        self.layout = {x: place for x, place in train.layout.items() if place is not None}
+        self.layout |= {"format": train.format, "relabel": _as_labels(relabel)}
+        if len(counts) < 2:
+            raise UserError(
+                f"{train.source}: every training text has the label {_listed(self.labels)}, but a "
+                "classifier needs two classes or more."
+            )
+        if len(counts) > max(30, 0.9 * len(train)):
+            raise UserError(
+                f"{train.source}: nearly every text has a label of its own "
+                f"({_listed(self.labels)}). Is data.label the right column?"
+            )
+        self.costs(train)  # To refuse bad class weights now.
+        words = self.vocabulary.number(train.texts, add=True)
+        self._train, empty = (train, words), int((words.lengths == 0).sum())
+        if empty == len(train):
+            raise UserError(f"{train.source}: every text is empty. Is data.text the right column?")
+        log.info(
+            f"Training on {len(train):,} texts, {len(words.values):,} words and {len(counts)} "
+            f"classes." + f" Empty texts: {empty:,}." * (empty > 0)
+        )
+        if rare := [label for label in self.labels if counts[label] == 1]:
+            log.warning(f"{train.source}: classes with only one training text: {_listed(rare)}")
+        folded = Counter(label.lower() for label in self.labels)
+        if alike := [label for label in self.labels if folded[label.lower()] > 1]:
+            log.warning(f"{_listed(alike)} are separate classes. data.relabel can join them.")
+
+    def word_ids(self, data: Documents) -> Ragged:
+        """Each text's words in `vocabulary`, or -1."""
+        is_train = self._train and data is self._train[0]
+        return self._train[1] if self._train and is_train else self.vocabulary.number(data.texts)
+
+    def spell(self, data: Documents) -> tuple[list[str], Ragged]:
+        """The distinct words of some texts, known or not, and each text's places in that list."""
+        if self._train and data is self._train[0]:
+            return self.vocabulary.strings, self._train[1]
+        own = WordIndex(self.vocabulary.splitting, self.vocabulary.lowercase)
+        words = own.number(data.texts, add=True)
+        return own.strings, words
+
+    @cached_property
+    def words(self) -> dict[str, int]:
+        """The counts of the training words, from which embedders are built. None are saved."""
+        return (
+            Column(self.vocabulary.strings, self._train[1].values).counts() if self._train else {}
+        )
+
+    def targets(self, data: Documents) -> np.ndarray:
+        return Column.from_strings(data.labels or ()).ids_in(self.labels)
+
+    def costs(self, train: Documents) -> np.ndarray:
+        """The weight of each text's class."""
+        if self.class_weights is None:
+            return np.ones(len(train), np.float32)
+        gold = self.targets(train)
+        if isinstance(self.class_weights, str):
+            return (len(gold) / len(self.labels) / np.bincount(gold)).astype(np.float32)[gold]
+        given = {_as_label(key): weight for key, weight in self.class_weights.items()}
+        for name in given.keys() - set(self.labels):
+            raise UserError(
+                f"task.class_weights: no class is '{name}'. {suggest(name, self.labels)}"
+            )
+        require_positive(**{"each of task.class_weights": min(given.values())})
+        return np.array([given.get(label, 1) for label in self.labels], np.float32)[gold]
+
+    def check(self, data: Documents) -> None:
+        if (novel := np.flatnonzero(self.targets(data) < 0)).size:
+            names = _listed(sorted(set(data.select(novel).labels or ())))
+            if len(novel) == len(data) > 10:
+                raise UserError(
+                    f"{data.source}: its labels ({names}) are not those of the training data "
+                    f"({_listed(self.labels)})."
+                )
+            log.warning(
+                f"{data.where(novel[0])}: labels that are not in the training data will count as "
+                f"misses: {names}"
+            )
+
+    def statistics(self, data: Documents, classified: Classified) -> Statistics:
+        gold = Column.from_strings(data.labels or ())
+        return class_metrics.outcomes(gold, Column(self.labels, classified.ids))
+
+    def metrics(self, totals: Mapping[str, Any]) -> dict[str, Any]:
+        return class_metrics.from_outcomes(totals["outcomes"], self.labels)
+
+    def tag_lists(self, data: Documents, classified: Classified) -> list[str]:
+        return Column(self.labels, classified.ids).strings()
+
+    def records(self, data: Documents, classified: Classified) -> Iterator[dict[str, Any]]:
+        name, confidences = (
+            "probability" if classified.probabilistic else "score",
+            classified.confidences,
+        )
+        best = confidences.max(1, initial=-np.inf).round(6).tolist()
+        pairs = zip(self.tag_lists(data, classified), best, strict=True)
+        records: list[dict[str, Any]] = [{"label": label, name: value} for label, value in pairs]
+        if classified.n_best:
+            ranks = np.argsort(-classified.scores, 1, "stable")[:, : classified.n_best].tolist()
+            for record, own, values in zip(records, ranks, confidences.tolist(), strict=True):
+                record["n_best"] = [{"label": self.labels[c], name: values[c]} for c in own]
+        if data.labels:
+            for record, text, gold in zip(records, data.texts, data.labels, strict=True):
+                record.update(gold=gold, text=text)
+        return iter(records)
+
+    def render(
+        self, data: Documents, classified: Classified, format: str | None, done: int = 0
+    ) -> Iterator[str]:
+        """`done` is the number of texts that came before these in a stream."""
+        name = "probability" if classified.probabilistic else "score"
+        records = list(self.records(replace(data, labels=None), classified))
+        return class_output.render(data, records, format, done, name, self.labels)
+
+
+def _as_label(key: Any) -> str:
+    """YAML and the command line read `1` and `true` as other things than text."""
+    return str(key).lower() if isinstance(key, bool) else str(key)
+
+
+def _as_labels(names: Mapping[Any, Any] | None) -> dict[str, str | None] | None:
+    if not names:
+        return None
+    return {_as_label(old): None if new is None else _as_label(new) for old, new in names.items()}
+
+
+def _as_text(index: int, given: Any) -> str:
+    item = given.get("text", given.get("tokens")) if isinstance(given, dict) else given
+    if isinstance(item, str):
+        return item
+    if isinstance(item, Sequence | np.ndarray) and all(isinstance(x, str) for x in item):
+        return " ".join(item)
+    raise UserError(
+        f"Input {index} is not a text, a list of tokens or a dict with 'text': {given!r}"
+    )

@@ -1,0 +1,11 @@
+# @package _global_
+# Classes: Kim's CNN, which tunes its word vectors. Without vectors=, they start at random.
+defaults:
+  - /base
+  - override /task: classes
+  - override /model: classifier
+  - _self_
+
+learner:
+  epochs: 10
+  batch_size: 50
