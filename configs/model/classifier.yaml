@@ -12,4 +12,4 @@ _target_: dnlp.models.neural_classifier.NeuralClassifier
 pooling: max        # or mean
 hidden_dim: null    # of a layer before the softmax
 dropout: 0.5        # after pooling
-input_dropout: 0.0  # on word vectors
+input_dropout: 0.1  # on word vectors

@@ -31,13 +31,19 @@ class NGrams:
         weighting: `tfidf` is scikit-learn's, with rows of length 1. `mean` makes each row sum to 1,
             its bias included, and leaves repeats as entries of their own.
         min_count: n-grams in fewer texts are left out.
+        edges: the start and the end of a text are words in n-grams of two or more.
     """
 
     def __init__(
-        self, longest: int = 1, weighting: Weighting = "binary", min_count: int = 1
+        self,
+        longest: int = 1,
+        weighting: Weighting = "binary",
+        min_count: int = 1,
+        edges: bool = False,
     ) -> None:
         require_positive(ngrams=longest, min_count=min_count)
         self.longest, self.weighting, self.min_count = longest, weighting, min_count
+        self.edges = edges and longest > 1
         self._trie, self._rarity = Trie(), np.empty(0, np.float32)
 
     def __len__(self) -> int:
@@ -45,10 +51,12 @@ class NGrams:
 
     def _list(self, words: Ragged, add: bool = False) -> Iterable[Ragged]:
         for block in batching.blocks(words.offsets, _WORDS_AT_ONCE):
-            own = words.values[block[0] : block[-1]]
+            own, offsets = words.values[block[0] : block[-1]], block - block[0]
+            if self.edges:
+                own = np.insert(own, offsets.repeat(2)[1:-1], kernels.EDGE)
+                offsets += 2 * np.arange(len(offsets))
             self._trie.reserve(add * len(own) * self.longest)
-            arrays = own, block - block[0], self.longest
-            yield Ragged(*kernels.list_ngrams(self._trie.table, add, *arrays))
+            yield Ragged(*kernels.list_ngrams(self._trie.table, add, own, offsets, self.longest))
 
     def fit(self, words: Ragged) -> Bags:
         self._trie = Trie()
@@ -57,6 +65,7 @@ class NGrams:
             counts = np.zeros(len(self), np.int64)
             np.add.at(counts, kernels.merge_repeats(listed.values, listed.offsets)[0], 1)
             kept = counts >= min(self.min_count, len(words))
+            kept[1] |= self.edges  # The edge comes first.
             if not kept.all():  # The start of an n-gram that is kept is kept too.
                 rows = self._trie.rows[kept[1:]]
                 rows[:, 0] = (kept.cumsum() - 1)[rows[:, 0]]
@@ -81,7 +90,8 @@ class NGrams:
         return bags
 
     def name(self, feature: int, words: Sequence[str]) -> str:
-        return " ".join(words[word] for word in self._trie.sequence(feature - 1))
+        ids = enumerate(self._trie.sequence(feature - 1))
+        return " ".join(words[x] if x != kernels.EDGE else "</s>" if i else "<s>" for i, x in ids)
 
     def state_dict(self) -> dict[str, Any]:
         return {"trie": self._trie.rows, "rarity": self._rarity}

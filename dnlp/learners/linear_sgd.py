@@ -47,7 +47,7 @@ class _Objective(nn.Module):
         super().__init__()
         self.kind, self.data, self.lengths = model.objective, data, np.diff(data.bags.offsets)
         self.table = nn.Embedding.from_pretrained(torch.tensor(weights), freeze=False, sparse=True)
-        self.penalties = 0.5 / model.c / np.bincount(data.bags.features).astype(np.float32)
+        self.penalties = 0.5 / model.c / np.bincount(data.bags.features).clip(1).astype(np.float32)
         self.scales = None if scales is None else scales[:, : model.width]
         self.to(choose_device(model.wanted_device))
 

@@ -25,7 +25,11 @@ class OnlineSGD(KeepsState):
     name, needs = "online", "output"
 
     def __init__(
-        self, epochs: int = 5, lr: float = 0.1, min_steps: int = 0, patience: int | None = None
+        self,
+        epochs: int = 5,
+        lr: float = 0.2,
+        min_steps: int = 200_000,
+        patience: int | None = None,
     ) -> None:
         require_positive(epochs=epochs, lr=lr, patience=patience)
         self.epochs, self.lr, self.min_steps, self.patience = epochs, lr, min_steps, patience

@@ -23,7 +23,7 @@ class NaiveBayes(BagClassifier):
     """Each class draws its n-grams from a multinomial of its own.
 
     Args:
-        ngrams, weighting, min_count: as for `NGrams`.
+        ngrams, weighting, min_count, edges: as for `NGrams`.
         alpha: added to every count.
     """
 
@@ -33,10 +33,13 @@ class NaiveBayes(BagClassifier):
         ngrams: int = 1,
         weighting: Weighting = "binary",
         min_count: int = 1,
+        edges: bool = False,
         alpha: float = 1.0,
         device: str = "auto",
     ) -> None:
-        super().__init__(task, NGrams(ngrams, weighting, min_count), len(task.labels), device)
+        super().__init__(
+            task, NGrams(ngrams, weighting, min_count, edges), len(task.labels), device
+        )
         require_positive(alpha=alpha)
         self.alpha = alpha
 
@@ -55,6 +58,7 @@ class LinearClassifier(BagClassifier):
     Args:
         loss: `logistic` is over all classes at once. `hinge` and `squared_hinge` set each class
             against the rest, and `multiclass_hinge` against its best rival (Crammer and Singer).
+        bias: learn a constant for each class.
     """
 
     def __init__(
@@ -63,14 +67,23 @@ class LinearClassifier(BagClassifier):
         ngrams: int = 1,
         weighting: Weighting = "binary",
         min_count: int = 1,
+        edges: bool = False,
         loss: Loss = "logistic",
         c: float = 1.0,
+        bias: bool = True,
         device: str = "auto",
     ) -> None:
-        super().__init__(task, NGrams(ngrams, weighting, min_count), len(task.labels), device)
+        super().__init__(
+            task, NGrams(ngrams, weighting, min_count, edges), len(task.labels), device
+        )
         require_positive(c=c)
         self.objective, self.c, self.probabilistic = loss, c, loss == "logistic"
-        self.unfit_learners = ["dual"] * (loss == "multiclass_hinge")
+        self.bias, self.unfit_learners = bias, ["dual"] * (loss == "multiclass_hinge")
+
+    def encode(self, train: Documents) -> Encoded:
+        data = super().encode(train)
+        data.bags.values[data.bags.offsets[:-1]] = self.bias  # At 0, its weights never move.
+        return data
 
     def scales(self, data: Encoded) -> np.ndarray | None:
         """What each class multiplies each feature by while it is trained."""
@@ -94,13 +107,15 @@ class NBSVM(LinearClassifier):
         ngrams: int = 2,
         weighting: Weighting = "binary",
         min_count: int = 1,
+        edges: bool = False,
         loss: Literal["hinge", "squared_hinge"] = "squared_hinge",
         c: float = 1.0,
+        bias: bool = True,
         alpha: float = 1.0,
         beta: float = 0.25,
         device: str = "auto",
     ) -> None:
-        super().__init__(task, ngrams, weighting, min_count, loss, c, device)
+        super().__init__(task, ngrams, weighting, min_count, edges, loss, c, bias, device)
         require_positive(alpha=alpha)
         if not 0 <= beta <= 1:
             raise UserError(f"beta must be from 0 to 1, got {beta}")

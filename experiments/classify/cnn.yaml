@@ -9,3 +9,5 @@ defaults:
 learner:
   epochs: 10
   batch_size: 50
+  lr: 0.001
+  sparse_lr: 5.0

@@ -12,6 +12,7 @@ from dnlp.kernels.cpu.simd import WIDTH, Lanes, load, padded_zeros, splat, store
 
 BagArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 SPACE, LETTER, SIGN = range(3)  # The kinds of byte. Each sign is a word of its own.
+EDGE = 2**31 - 1  # As a word, the start or the end of a text. It is no n-gram by itself.
 _APOSTROPHE, _N, _T = b"'nt"
 _CLITICS = tuple(int.from_bytes(ending) for ending in (b"s", b"m", b"d", b"re", b"ve", b"ll"))
 _LOWER = 0x20  # The bit that makes an ASCII letter lower-case.
@@ -101,7 +102,9 @@ def list_ngrams(
         for i in range(np.uint64(offsets[r] + 1), np.uint64(offsets[r + 1] + 1)):
             for n in range(1, longest + 1):
                 features[count] = found[n, i]
-                count += np.uint64(found[n, i] > 0)
+                count += np.uint64(
+                    (found[n, i] > 0) & ((n > 1) | (words[i - np.uint64(1)] != EDGE))
+                )
         ends[r + 1] = count
     return features[:count], ends
 
