@@ -32,6 +32,7 @@ def real_data(monkeypatch):
         pytest.skip("DNLP_DATA is not set")
     monkeypatch.setenv("DNLP_DATA", str(REAL_DATA))
     monkeypatch.setattr("dnlp.data.named.DOWNLOADS", {})
+    monkeypatch.setattr("dnlp.data.named.FOLDERS", {})
 
     def require(folder):
         if not (REAL_DATA / folder).exists():

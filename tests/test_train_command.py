@@ -20,8 +20,12 @@ OPTIONS = [
     f"{group}={option}"
     for group, options in catalog.groups().items()
     for option in options
-    if "/" in group and option != "custom" and group != "model/features"
+    if "/" in group
+    and option != "custom"
+    and group not in ("model/features", "model/embedders/frozen")
 ]
+OPTIONS.remove("model/encoder=none")
+OPTIONS += [f"classify/mlp model/{x}" for x in ("encoder=gru", "embedders/chars=lstm")]
 OPTIONS += ["tag/crf model/features=window", "ner/semi_crf model/features=names"]
 
 
@@ -36,7 +40,7 @@ def weights(path):
 
 @pytest.mark.parametrize("name", catalog.experiments())
 def test_every_experiment_composes_and_is_described(name):
-    experiment = Experiment(config.compose_one(config.find_experiment(name), []))
+    experiment = Experiment(config.to_plain(config.compose(config.find_experiment(name), [])))
     assert catalog.experiments()[name]
     assert (experiment.expect is None) == (name in RECIPES)
 
@@ -44,8 +48,9 @@ def test_every_experiment_composes_and_is_described(name):
 @pytest.mark.parametrize("command", RECIPES + OPTIONS)
 def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
     data = [f"data.{split}={SAMPLE / 'dev.jsonl'}" for split in ("train", "dev")]
-    is_neural = "NeuralTagger" in cli("train", *command.split(), "--cfg", "job")[1]
-    status, out, _ = cli("train", *command.split(), *tiny * is_neural, *data, "run_dir=run")
+    shown = cli("train", *command.split(), "--cfg", "job")[1]
+    quick = tiny["    hidden_dim" not in shown :] * ("Neural" in shown)
+    status, out, _ = cli("train", *command.split(), *quick, *data, "run_dir=run")
     assert status == 0 and "accuracy" in out
     expected = json.loads(Path("run/metrics.json").read_text())["dev"]
     assert dnlp.load("run").evaluate(SAMPLE / "dev.jsonl") == expected

@@ -27,28 +27,28 @@ def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> 
     Console().print(table)
 
 
-def print_metrics(splits: dict[str, dict[str, Any]]) -> None:
-    """A row for each split, and below the last, a row for each of its span types or classes."""
+def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | None = None) -> None:
+    """A row for each split. Below the last are its `spread`, and its span types or classes."""
     name, last = list(splits.items())[-1]
-    rows = [*splits.items(), *((f"  {kind}", x) for kind, x in last.get("by_type", {}).items())]
+    rows = [*splits.items(), *[("  standard deviation", spread or {})] * bool(spread)]
+    rows += [(f"  {kind}", x) for kind, x in last.get("by_type", {}).items()]
     _print_table(rows, [key for key, value in last.items() if isinstance(value, float)])
     if "mode" in last:
         print(f"Spans are scored in {last['mode']} mode.")
     if by_class := last.get("by_class"):
-        print(f"\nBy class, on {name}:")
+        print(f"\nBy class ({name}):")
         _print_table(list(by_class.items()), ["precision", "recall", "f1", "texts"])
 
 
 def print_run(run: Run) -> None:
     metrics = run.metrics
-    splits = {name: metrics[name] for name in ("dev", "test") if name in metrics}
+    splits: dict[str, Any] = {name: metrics[name] for name in ("dev", "test") if name in metrics}
     if folds := metrics.get("cross_validation"):
         if splits.get("test") == folds["mean"]:
             del splits["test"]
-        splits |= {f"std of {len(folds['folds'])} folds": folds["std"]}
         splits |= {f"mean of {len(folds['folds'])} folds": folds["mean"]}
     if splits:
-        print_metrics(splits)
+        print_metrics(splits, folds and folds["std"])
     else:
         print(
             "Nothing was scored. For that, set data.test, data.test_holdout=0.2 or data.folds=10."

@@ -39,19 +39,21 @@ class OnlineSGD(KeepsState):
     def fit(self, model: Any, train: Any) -> Generator[Progress, None, None]:
         model.warn_of_device()
         data = model.encode(train)
-        rounds = max(1, math.ceil(self.min_steps / self.epochs / len(data)))
-        steps = rounds * len(data)
+        steps = max(len(data), self.min_steps // self.epochs)
+        # A class weight is how often a text is read. As a factor, a large one would diverge.
+        turns = data.costs.cumsum(dtype=np.float64) * (steps / data.costs.sum(dtype=np.float64))
         for epoch in range(self._state["epoch"], self.epochs):
             rng = np.random.default_rng(np.random.randint(2**31))
             if epoch == 0:
                 model.weights[:] = (
                     2 * rng.random(model.weights.shape, np.float32) - 1
                 ) / model.width
-            order = np.concatenate([rng.permutation(len(data)) for _ in range(rounds)])
+            repeats = np.diff((turns + rng.random()).astype(np.int64), prepend=0)
+            rng.shuffle(order := np.arange(len(data)).repeat(repeats))
             left = np.linspace(
-                self.epochs - epoch, self.epochs - epoch - 1, steps, dtype=np.float32
+                self.epochs - epoch, self.epochs - epoch - 1, len(order), dtype=np.float32
             )
-            rates, loss = left * (self.lr / self.epochs) * data.costs[order], 0.0
+            rates, loss = left * (self.lr / self.epochs), 0.0
             for start in range(0, steps, _TEXTS_PER_REPORT):
                 yield Progress(data.tokens * start // len(data), start / steps)
                 part = slice(start, start + _TEXTS_PER_REPORT)
@@ -60,4 +62,4 @@ class OnlineSGD(KeepsState):
             if not math.isfinite(loss):
                 raise UserError(f"Training diverged in epoch {epoch + 1}. Lower learner.lr.")
             self._state = {"epoch": epoch + 1}
-            yield Progress(data.tokens * rounds, scalars={"loss": loss / steps})
+            yield Progress(data.tokens * steps // len(data), scalars={"loss": loss / steps})

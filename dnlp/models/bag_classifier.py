@@ -43,8 +43,6 @@ class BagClassifier:
     probabilistic, ranks_classes = True, True
 
     def __init__(self, task: Classification, ngrams: NGrams, width: int, device: str) -> None:
-        if not isinstance(task, Classification):
-            raise ValueError("this model needs a classify/ recipe")
         self.task, self.ngrams, self.width, self.wanted_device = task, ngrams, width, device
         self.table, self.counts = zero_table(0, width), TextCounts.empty()
 

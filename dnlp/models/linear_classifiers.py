@@ -61,6 +61,8 @@ class LinearClassifier(BagClassifier):
         bias: learn a constant for each class.
     """
 
+    learner_advice = "Use learner=sgd or, unless the loss is multiclass_hinge, learner=dual."
+
     def __init__(
         self,
         task: Classification,

@@ -12,7 +12,7 @@ from dnlp.data import batching
 from dnlp.data.arrays import Ragged
 from dnlp.data.documents import Documents
 from dnlp.devices import choose_device, to_device
-from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.errors import require_positive, require_rate
 from dnlp.features.ngrams import NGrams
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
 from dnlp.models.telling import TextCounts
@@ -44,14 +44,12 @@ class NeuralClassifier(Network):
         input_dropout: float = 0.0,
         device: str = "auto",
     ) -> None:
-        if not isinstance(task, Classification):
-            raise UserError("this model needs a classify/ recipe")
         require_rate(dropout=dropout, input_dropout=input_dropout)
         require_positive(hidden_dim=hidden_dim)
         super().__init__(task.words, embedders)
         self.task, self.pooling, self.input_dropout = task, pooling, Dropout(input_dropout)
         self.encoder: Any = encoder and encoder(input_dim=self.word_dim)
-        self.pooled_dim = width = self.encoder.output_dim if encoder else self.word_dim
+        self.pooled_dim = width = self.encoder.output_dim if self.encoder else self.word_dim
         hidden = [nn.Linear(width, hidden_dim), nn.ReLU(), Dropout(dropout)] if hidden_dim else []
         last = nn.Linear(hidden_dim or width, len(task.labels))
         self.head = nn.Sequential(Dropout(dropout), *hidden, last)
@@ -91,7 +89,8 @@ class NeuralClassifier(Network):
         # Words are numbered as they first appear, and so word i is feature i + 1.
         self._counts = TextCounts.of(NGrams().fit(texts), gold, len(words) + 1)
         draw = batching.with_empty_rows if self._pads else batching.at_random
-        return Encoded(texts, self._spell(words), (gold, self.task.costs(train)), draw)
+        costs = self.task.costs(train)
+        return Encoded(texts, self._spell(words), (gold, costs / costs.mean()), draw)
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""

@@ -17,6 +17,7 @@ from dnlp.errors import UserError
 from dnlp.run import console, environment, folder, folds, splits
 from dnlp.run.board import Board
 from dnlp.run.experiment import Experiment
+from dnlp.run.factory import Factory
 from dnlp.run.folder import Run
 from dnlp.run.saved import TrainedModel, save_model
 from dnlp.run.splits import Splits
@@ -77,10 +78,20 @@ def _checksum(reference: str, is_data: bool) -> str:
 def _set_up(experiment: Experiment, source: Splits, started: float) -> Training:
     environment.reseed(experiment.seed, 0)
     task, learner = experiment.task(), experiment.learner()
+    _check_task(task, experiment.model)
     data = splits.prepare(task, source, experiment.data, learner.needs_dev)
     model = experiment.model(task=task, device=experiment.device)
     _check(model, learner, data)
     return Training(experiment, task, model, learner, data, started)
+
+
+def _check_task(task: Any, model: Factory) -> None:
+    is_ours = model.name.startswith("dnlp.") and type(task).__module__.startswith("dnlp.")
+    if is_ours and not model.takes(task=task):
+        raise UserError(
+            f"{model.name.rpartition('.')[2]} is no model for {type(task).__name__}. Start from "
+            "a ner/, tag/, segment/ or classify/ recipe; see `dnlp list`."
+        )
 
 
 def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
@@ -89,7 +100,7 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
     if is_unfit or not hasattr(model, getattr(learner, "needs", "predict")):
         raise UserError(
             f"learner={name} cannot train a {type(model).__name__}. "
-            "Start from one of the recipes in `dnlp list`."
+            + getattr(model, "learner_advice", "Start from one of the recipes in `dnlp list`.")
         )
     if hasattr(model, "check"):
         model.check(data)

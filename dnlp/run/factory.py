@@ -68,6 +68,11 @@ class Factory:
         self._replaced = getattr(built, "saved_settings", {})
         return built
 
+    def takes(self, **given: Any) -> bool:
+        """Whether these arguments fit the class's annotations."""
+        parameters = _parameters(self.target)
+        return all(_fits(x, parameters[name].annotation) for name, x in given.items())
+
     def spec(self) -> dict[str, Any]:
         """The spec that rebuilds what was last built, with its `saved_settings` in place."""
         return {TARGET: self.name, **_as_specs(self.settings), **self._replaced}

@@ -6,7 +6,7 @@ import torch
 
 from dnlp import UserError
 
-NAMES = ["crf", "semi_markov", "crfsuite", "scaling", "tagger"]
+NAMES = ["crf", "semi_markov", "crfsuite", "scaling", "tagger", "classifiers", "cnn", "million"]
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {NAMES}; default: all")
