@@ -144,7 +144,9 @@ def test_nbsvm_follows_the_paper(fit):
 def test_minibatch_sgd_nears_the_same_optimum(fit, recipe):
     settings = {"model.ngrams": 1, "model.c": 0.1, "task.class_weights": "balanced"}
     sgd = {"learner": "sgd", "learner.epochs": 60, "learner.batch_size": 32, "learner.lr": 0.3}
-    exact, near = (confidences(fit(recipe, settings | x)) for x in ({}, sgd))
+    exact, near = (
+        confidences(fit(recipe, settings | x)) for x in ({"learner.tolerance": 1e-5}, sgd)
+    )
     np.testing.assert_allclose(near, exact, atol=0.03)
 
 
@@ -249,7 +251,9 @@ def test_metrics_are_scikit_learns(fit, write):
 
 @pytest.mark.parametrize("recipe", ["fasttext", "mlp"])
 def test_telling_features_follow_their_definitions(fit, recipe):
-    report = fit(recipe, {"learner.epochs": 1, "data.holdout": 0}).describe(top=3)
+    report = fit(recipe, {"learner.epochs": 1, "data.holdout": 0, "task.lowercase": True}).describe(
+        top=3
+    )
 
     def has(ngram):
         return np.array([f" {ngram} " in f" {text.lower()} " for text in TEXTS])

@@ -2,4 +2,4 @@
 _target_: dnlp.learners.dual.DualAscent
 epochs: 10
 passes: 100        # in an epoch
-tolerance: 1.0e-3  # stop when the duality gap is this share of the objective
+tolerance: 1.0e-2  # stop when the duality gap is this share of the objective

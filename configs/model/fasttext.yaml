@@ -2,4 +2,5 @@
 _target_: dnlp.models.linear_classifiers.FastText
 ngrams: 2
 min_count: 1
+edges: true
 dim: 16

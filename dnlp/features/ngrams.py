@@ -1,18 +1,18 @@
 """Bags of n-grams."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged
-from dnlp.errors import require_positive
+from dnlp.errors import UserError, require_positive
 from dnlp.features.index import Trie
 from dnlp.kernels.cpu import bags as kernels
 
 Weighting = Literal["binary", "counts", "tfidf", "mean"]
-_WORDS_AT_ONCE = 8192
+_WORDS_AT_ONCE = 2**14
 
 
 class Bags(NamedTuple):
@@ -44,39 +44,52 @@ class NGrams:
         require_positive(ngrams=longest, min_count=min_count)
         self.longest, self.weighting, self.min_count = longest, weighting, min_count
         self.edges = edges and longest > 1
-        self._trie, self._rarity = Trie(), np.empty(0, np.float32)
+        self._rarity = np.empty(0, np.float32)
+        self._index(np.empty((0, 2), np.int32), 0)
+
+    def _index(self, rows: np.ndarray, vocabulary: int) -> None:
+        self._trie, self._unigrams = Trie(rows), np.full(vocabulary + 1, -1, np.int32)
+        alone = np.flatnonzero((rows[:, 0] == 0) & (rows[:, 1] != kernels.EDGE))
+        self._unigrams[rows[alone, 1]] = alone + 1
 
     def __len__(self) -> int:
         return len(self._trie) + 1
 
-    def _list(self, words: Ragged, add: bool = False) -> Iterable[Ragged]:
+    def _list(self, words: Ragged, add: bool = False) -> Ragged:
+        parts = []
         for block in batching.blocks(words.offsets, _WORDS_AT_ONCE):
-            own, offsets = words.values[block[0] : block[-1]], block - block[0]
-            if self.edges:
-                own = np.insert(own, offsets.repeat(2)[1:-1], kernels.EDGE)
-                offsets += 2 * np.arange(len(offsets))
-            self._trie.reserve(add * len(own) * self.longest)
-            yield Ragged(*kernels.list_ngrams(self._trie.table, add, own, offsets, self.longest))
+            own = words.values[block[0] : block[-1]]
+            self._trie.reserve(add * (len(own) + len(block)) * (self.longest - 1))
+            texts = own, block - block[0], self.longest, self.edges
+            parts.append(
+                Ragged(*kernels.list_ngrams(self._trie.table, add, self._unigrams, *texts))
+            )
+        return Ragged.joined(parts)
 
     def fit(self, words: Ragged) -> Bags:
-        self._trie = Trie()
-        listed = Ragged.joined(list(self._list(words, add=True)))
+        """Without edges or a `min_count`, word i is feature i + 1."""
+        vocabulary = int(words.values.max(initial=-1)) + 1
+        alone = np.r_[[kernels.EDGE] * self.edges, :vocabulary].astype(np.int32)
+        self._index(np.stack([np.zeros_like(alone), alone], 1), vocabulary)
+        listed = self._list(words, add=True)
         if self.min_count > 1 or self.weighting == "tfidf":
             counts = np.zeros(len(self), np.int64)
             np.add.at(counts, kernels.merge_repeats(listed.values, listed.offsets)[0], 1)
-            kept = counts >= min(self.min_count, len(words))
-            kept[1] |= self.edges  # The edge comes first.
+            kept = counts >= self.min_count
+            kept[: 1 + self.edges] = True
             if not kept.all():  # The start of an n-gram that is kept is kept too.
                 rows = self._trie.rows[kept[1:]]
                 rows[:, 0] = (kept.cumsum() - 1)[rows[:, 0]]
-                self._trie = Trie(rows)
-                listed = Ragged.joined(list(self._list(words)))
+                self._index(rows, vocabulary)
+                listed = self._list(words)
+            if len(self) == 1 + self.edges:
+                raise UserError(f"No word is in {self.min_count} texts. Lower model.min_count.")
             if self.weighting == "tfidf":
                 self._rarity = 1 + np.log((1 + len(words)) / (1 + counts[kept]), dtype=np.float32)
         return self._weigh(listed)
 
     def __call__(self, words: Ragged) -> Bags:
-        return self._weigh(Ragged.joined(list(self._list(words))))
+        return self._weigh(self._list(words))
 
     def _weigh(self, listed: Ragged) -> Bags:
         if self.weighting == "mean":
@@ -94,7 +107,8 @@ class NGrams:
         return " ".join(words[x] if x != kernels.EDGE else "</s>" if i else "<s>" for i, x in ids)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"trie": self._trie.rows, "rarity": self._rarity}
+        return {"trie": self._trie.rows, "rarity": self._rarity, "words": len(self._unigrams) - 1}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._trie, self._rarity = Trie(state["trie"]), state["rarity"]
+        self._index(state["trie"], state["words"])
+        self._rarity = state["rarity"]

@@ -15,7 +15,7 @@ from dnlp.features.index import TupleIndex
 from dnlp.kernels.cpu.bags import LETTER, SIGN, SPACE, split_words
 
 Splitting = Literal["words", "spaces"]
-_BYTES_AT_ONCE = 2**15
+_BYTES_AT_ONCE = 2**16
 # Runs of anything but ASCII and the letters of Latin, Greek and Cyrillic.
 _FOR_ICU = re.compile("[^\0-\x7f\xc0-\xd6\xd8-\xf6\xf8-\u052f\u1e00-\u1fff]+")
 
@@ -49,25 +49,21 @@ class WordIndex:
         self.strings: list[str] = []
         self._hashes = TupleIndex(np.empty((0, 2), np.int32))
 
-    def _encode(self, text: str) -> bytes:
-        """For a text that is not ASCII."""
+    def _as_bytes(self, text: str) -> str:
+        """A text that is not ASCII, made ready to split, with a character for each byte of UTF-8."""
         text = normalize(text.encode(errors="replace").decode())
         text = text.lower() if self.lowercase else text
         if self.splitting == "words":
             text = _FOR_ICU.sub(lambda run: _spaced(run[0]), text)
-        return text.encode()
+        return text.encode().decode("latin-1")
 
     def blocks(self, texts: Sequence[str], add: bool = False) -> Iterator[Ragged]:
         """The words of a few texts at a time. A new one gets the next number if `add`, or -1."""
-        done = 0
-        for block in batching.blocks(offsets_of([len(x) + 1 for x in texts]), _BYTES_AT_ONCE):
+        texts, done = [x if x.isascii() else self._as_bytes(x) for x in texts], 0
+        offsets = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        for block in batching.blocks(offsets, _BYTES_AT_ONCE):
             part, done = texts[done : done + len(block) - 1], done + len(block) - 1
-            if (joined := " ".join(["", *part, ""])).isascii():
-                content, edges = joined.encode(), block - block[0]
-            else:
-                encoded = [x.encode() if x.isascii() else self._encode(x) for x in part]
-                content = b" ".join([b"", *encoded, b""])
-                edges = offsets_of([len(x) + 1 for x in encoded])
+            content = " ".join(["", *part, ""]).encode("latin-1")
             content = content.lower() if self.lowercase else content
             spans, hashes = split_words(np.frombuffer(content, np.uint8), _kinds(self.splitting))
             numbers = self._hashes.numbers(hashes, add)
@@ -75,7 +71,7 @@ class WordIndex:
                 highest = np.maximum.accumulate(numbers)
                 new = highest.searchsorted(np.arange(len(self.strings), len(self._hashes)))
                 self.strings += [content[a:b].decode() for a, b in spans[:, new].T.tolist()]
-            yield Ragged(numbers, spans[0].searchsorted(edges))
+            yield Ragged(numbers, spans[0].searchsorted(block - block[0]))
 
     def number(self, texts: Sequence[str], add: bool = False) -> Ragged:
         return Ragged.joined(list(self.blocks(texts, add)))

@@ -29,7 +29,7 @@ class DualAscent(KeepsState):
     name, needs = "dual", "scales"
     patience, needs_dev = None, False
 
-    def __init__(self, epochs: int = 10, passes: int = 100, tolerance: float = 1e-3) -> None:
+    def __init__(self, epochs: int = 10, passes: int = 100, tolerance: float = 1e-2) -> None:
         require_positive(epochs=epochs, passes=passes, tolerance=tolerance)
         self.epochs, self.passes, self.tolerance = epochs, passes, tolerance
         self._state: dict[str, Any] = {"epoch": 0, "converged": False}
@@ -41,12 +41,11 @@ class DualAscent(KeepsState):
         data = model.encode(train)
         scales, loss = model.scales(data), getattr(kernels, model.objective.upper())
         squares = None if scales is None else scales**2
-        problem = tuple(data.bags), data.gold, data.costs * np.float32(model.c), loss, squares
-        duals, weights = (
-            np.zeros((len(data), model.width), np.float32),
-            zero_table(*model.table.shape),
-        )
-        duals[:], weights[:, : model.width] = (self._state.get(x, 0) for x in ("duals", "weights"))
+        costs, size = data.costs * np.float32(model.c), model.width
+        problem = tuple(data.bags), data.gold, costs, size, loss, squares
+        duals, weights = zero_table(len(data), size), zero_table(len(model.table), size)
+        if self._state["epoch"]:
+            duals[:, :size], weights[:, :size] = self._state["duals"], self._state["weights"]
 
         for epoch in range(self._state["epoch"], self.epochs):
             rng = np.random.default_rng(np.random.randint(2**31))
@@ -62,7 +61,7 @@ class DualAscent(KeepsState):
             model.publish(weights, scales)
             self._state = {"epoch": epoch + 1, "converged": converged}
             if not converged:
-                self._state |= {"duals": duals, "weights": weights[:, : model.width]}
+                self._state |= {"duals": duals[:, :size], "weights": weights[:, :size]}
             scalars = {"loss": losses / model.c / len(data), "objective": objective, "gap": gap}
             yield Progress((done + 1) * data.tokens, scalars=scalars)
             if converged:

@@ -15,6 +15,7 @@ from dnlp.learners.base import KeepsState, Progress
 from dnlp.nn.cores import split_between_directions
 
 _ADAM = partial(torch.optim.Adam, fused=True)
+_FEWEST_ROWS = 8
 
 
 class GradientDescent(KeepsState):
@@ -31,6 +32,7 @@ class GradientDescent(KeepsState):
         clip: the largest norm of the gradient, which is that of the loss per sentence.
         patience: stop after this many epochs without a better dev score.
         precision: of the forward pass. `auto` is bf16 on a CPU that has it, and otherwise fp32.
+        min_batches: a small corpus gets smaller batches, down to 8, to have this many in an epoch.
     """
 
     name, needs, needs_dev = "gradient", "loss", True
@@ -47,12 +49,15 @@ class GradientDescent(KeepsState):
         clip: float | None = 5.0,
         patience: int | None = None,
         precision: Literal["auto", "fp32", "bf16"] = "auto",
+        min_batches: int | None = None,
     ) -> None:
         require_positive(epochs=epochs, batch_size=batch_size, clip=clip, patience=patience)
         if min(lr, sparse_lr, decay) < 0:
             raise UserError("lr, sparse_lr and decay cannot be negative")
         optimizer(params=[nn.Parameter(torch.zeros(1, 1))], lr=lr)  # Refuse bad settings now.
         self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
+        require_positive(min_batches=min_batches)
+        self.min_batches = min_batches
         self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
         self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
         self._state: dict[str, Any] = {"epoch": 0, "optimizer": None}
@@ -65,6 +70,8 @@ class GradientDescent(KeepsState):
     def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
         encoded = model.encode(data)
         batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
+        if self.min_batches:
+            batch_size = min(batch_size, max(_FEWEST_ROWS, len(encoded) // self.min_batches))
         dense, sparse = _split_parameters(model)
         device = (dense + sparse)[0].device
         bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"

@@ -18,7 +18,7 @@ class OnlineSGD(KeepsState):
 
     Args:
         min_steps: a small corpus is read several times in an epoch, until there have been this many
-            steps in all. With fewer, the vectors hardly leave their random start.
+            steps in all. With fewer, the vectors hardly leave their start.
         patience: stop after this many epochs without a better dev score.
     """
 
@@ -44,10 +44,9 @@ class OnlineSGD(KeepsState):
         turns = data.costs.cumsum(dtype=np.float64) * (steps / data.costs.sum(dtype=np.float64))
         for epoch in range(self._state["epoch"], self.epochs):
             rng = np.random.default_rng(np.random.randint(2**31))
-            if epoch == 0:
-                model.weights[:] = (
-                    2 * rng.random(model.weights.shape, np.float32) - 1
-                ) / model.width
+            if epoch == 0:  # Vectors that start at 0 take no time to draw, and add no noise.
+                drawn = rng.normal(0, model.width**-0.5, (len(model.output), model.width))
+                model.output[:, : model.width] = drawn
             repeats = np.diff((turns + rng.random()).astype(np.int64), prepend=0)
             rng.shuffle(order := np.arange(len(data)).repeat(repeats))
             left = np.linspace(

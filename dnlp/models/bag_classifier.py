@@ -17,7 +17,7 @@ from dnlp.tasks.classification import Classification, Classified
 
 log = logging.getLogger(__name__)
 
-_TEXTS_AT_ONCE = 8192
+_CHARACTERS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,15 @@ class BagClassifier:
         return sums
 
     def predict(self, data: Documents, n_best: int | None = None) -> Classified:
-        def score(start: int) -> np.ndarray:
-            words = self.task.vocabulary.number(data.texts[start : start + _TEXTS_AT_ONCE])
-            return self._by_class(
-                score_bags(tuple(self.ngrams(words)), self.table)[:, : self.width]
-            )
+        def score(texts: list[str]) -> np.ndarray:
+            bags = self.ngrams(self.task.vocabulary.number(texts))
+            return self._by_class(score_bags(tuple(bags), self.table)[:, : self.width])
 
-        scores = cores.map_over(score, range(0, max(1, len(data)), _TEXTS_AT_ONCE))
+        parts = 1 + sum(map(len, data.texts)) // _CHARACTERS_AT_ONCE
+        size = max(1, -(-len(data) // parts))
+        scores = cores.map_over(
+            score, [data.texts[i : i + size] for i in range(0, len(data) or 1, size)]
+        )
         return Classified(np.concatenate(scores), self.probabilistic, n_best)
 
     def describe(self, top: int) -> dict[str, Any]:

@@ -148,11 +148,12 @@ class FastText(BagClassifier):
         task: Classification,
         ngrams: int = 2,
         min_count: int = 1,
+        edges: bool = True,
         dim: int = 16,
         device: str = "auto",
     ) -> None:
         require_positive(dim=dim)
-        super().__init__(task, NGrams(ngrams, "mean", min_count), dim, device)
+        super().__init__(task, NGrams(ngrams, "mean", min_count, edges), dim, device)
         self.output = zero_table(len(task.labels), dim)
 
     def _by_class(self, sums: np.ndarray) -> np.ndarray:

@@ -86,7 +86,6 @@ class NeuralClassifier(Network):
 
     def encode(self, train: Documents) -> Encoded:
         (words, texts), gold = self.task.spell(train), self.task.targets(train)
-        # Words are numbered as they first appear, and so word i is feature i + 1.
         self._counts = TextCounts.of(NGrams().fit(texts), gold, len(words) + 1)
         draw = batching.with_empty_rows if self._pads else batching.at_random
         costs = self.task.costs(train)

@@ -105,9 +105,8 @@ class TrainedModel:
     def describe(self, top: int = 5) -> dict[str, Any]:
         """The model's size, its `top` features for each label, and its transitions."""
         require_positive(top=top)
-        arrays = storage.split(self.model.state_dict())[1].values()
         report = self.model.describe(top) if hasattr(self.model, "describe") else {}
-        size = report.get("size", {}) | {"bytes of arrays": sum(x.nbytes for x in arrays)}
+        size = report.get("size", {}) | {"bytes of arrays": storage.size(self.model.state_dict())}
         return {"model": type(self.model).__name__} | report | {"size": size}
 
 

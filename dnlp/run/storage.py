@@ -34,6 +34,14 @@ def split(state: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     return {"state": strip(state, []), "arrays": places}, arrays
 
 
+def size(state: Any) -> int:
+    """The bytes of the arrays and tensors."""
+    if isinstance(state, dict | list | tuple):
+        parts = state.values() if isinstance(state, dict) else state
+        return sum(size(part) for part in parts if not isinstance(part, str))
+    return 0 if isinstance(state, np.generic) else getattr(state, "nbytes", 0)
+
+
 def join(skeleton: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     """The inverse of `split`, except that keys are all strings and tuples are lists."""
     for name, place in skeleton["arrays"].items():

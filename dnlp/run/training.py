@@ -48,7 +48,7 @@ class Training:
 
     def run(self, path: Path) -> dict[str, Any]:
         """Leave the model at its best epoch, write its predictions, and return its metrics."""
-        self._path, self._next_checkpoint = path, 0.0
+        self._path, self._checkpointed = path, time.perf_counter()
         standing = self._resume()
         with closing(Board(path, self.experiment.config, standing.epoch)) as board:
             self._fit(standing, board)
@@ -96,16 +96,17 @@ class Training:
         else:
             standing.best_epoch = standing.epoch
 
-        if time.perf_counter() >= self._next_checkpoint:
-            self._checkpoint(standing)
+        self._checkpoint(standing)
         log.info("  ".join([*report, f"{speed:,.0f} tokens/s"]))
 
     def _checkpoint(self, standing: Standing) -> None:
-        standing.seconds, path = time.perf_counter() - self.started, self._path / folder.CHECKPOINT
+        standing.seconds = time.perf_counter() - self.started
         state = {"model": self.model.state_dict(), "learner": self.learner.state_dict()}
-        storage.write_checkpoint(path, state | {"standing": vars(standing)})
-        wait = (path.stat().st_size - _FREE_BYTES) / _BYTES_A_SECOND
-        self._next_checkpoint = time.perf_counter() + wait
+        state |= {"standing": vars(standing)}
+        at_stake = time.perf_counter() - self._checkpointed
+        if storage.size(state) <= _FREE_BYTES + at_stake * _BYTES_A_SECOND:
+            storage.write_checkpoint(self._path / folder.CHECKPOINT, state)
+            self._checkpointed = time.perf_counter()
 
     def _compare_with_best(self, standing: Standing, value: float) -> None:
         value = value if self.task.higher_is_better else -value

@@ -4,6 +4,7 @@ All read the same file of `__label__` lines, find the same words, and have the s
 """
 
 import tempfile
+import time
 import warnings
 from argparse import Namespace
 from functools import partial
@@ -20,6 +21,7 @@ from dnlp.data import documents
 from dnlp.data.named import locate
 from dnlp.features.words import WordIndex
 
+BUCKETS = 200_000, 2_000_000  # Of fastText's hashed bigrams. The second is its default.
 Files = tuple[Path, Path]  # To train on, and to test on.
 
 
@@ -54,6 +56,12 @@ def write_sets(folder: Path) -> dict[str, Files]:
     }
 
 
+def _accuracy(predict: peer.Predict, test: Path) -> float:
+    texts, gold = peer.read(test)
+    found = np.char.replace(np.ravel(predict(texts)), peer.MARK, "")
+    return 100 * np.mean(found == gold)
+
+
 def compare(title: str, ours: Any, name: str, theirs: Any, files: Files, rounds: int) -> Any:
     models: dict[Any, Any] = {}
 
@@ -61,13 +69,8 @@ def compare(title: str, ours: Any, name: str, theirs: Any, files: Files, rounds:
         models[train] = train(files[0])
 
     fast, slow = median_seconds([partial(keep, ours), partial(keep, theirs)], rounds)
-    (texts, gold), model = peer.read(files[1]), models[ours].model
-    scores = (
-        100
-        * sum(str(x).strip("[']").endswith(y) for x, y in zip(found(texts), gold, strict=True))
-        / len(gold)
-        for found in (model.tag, models[theirs])
-    )
+    texts, model = peer.read(files[1])[0], models[ours].model
+    scores = (_accuracy(predict, files[1]) for predict in (model.tag, models[theirs]))
     quality = "accuracy {:.1f}, {:.1f}".format(*scores)
     report(f"  {title}, training", name, f"{fast:.2f} s", f"{slow:.2f} s", slow / fast, quality)
     for size in len(texts), 32, 1:
@@ -83,36 +86,47 @@ def _in_calls(predict: peer.Predict, parts: list[list[str]]) -> list[Any]:
     return list(map(predict, parts))
 
 
+def _quickest(name: str, peers: list[Any], files: Files) -> Any:
+    """Of a peer's ways to train, the quickest whose accuracy is within a point of their best."""
+    trials = []
+    for train in peers:
+        start = time.perf_counter()
+        predict = train(files[0])
+        trials.append((time.perf_counter() - start, _accuracy(predict, files[1]), train))
+    best = max(accuracy for _, accuracy, _ in trials)
+    chosen = min((x for x in trials if x[1] >= best - 1), key=lambda trial: trial[0])[2]
+    print(f"  {name} is quickest as {chosen.args[0]}")
+    return chosen
+
+
 def run(args: Namespace) -> None:
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import LinearSVC
 
     warnings.simplefilter("ignore")  # Of scikit-learn's solvers that stop at their usual limit.
+    estimators = {  # Of the same objective as the recipe. Looser tolerances are much quicker.
+        "logistic": [LogisticRegression(), LogisticRegression(solver="sag", tol=0.01)],
+        "svm": [LinearSVC(C=0.1, dual=True, tol=0.1), LinearSVC(C=0.1, dual=True, tol=1.0)],
+    }
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "peer")
         for name, files in write_sets(Path(folder)).items():
             print(f"{name}, {cores.count()} cores")
-            count = len(peer.read(files[0])[0])
-
-            def ours(recipe: str, **settings: Any) -> Any:
-                return partial(train_quietly, f"classify/{recipe}", settings, folder)
-
-            # newton-cg is the quickest of its solvers that minimise the same loss.
-            linear = {"logistic": LogisticRegression(solver="newton-cg"), "svm": LinearSVC(C=0.1)}
-            for recipe, estimator in linear.items():
-                theirs = partial(peer.scikit_learn, estimator, 2, saved)
-                compare(recipe, ours(recipe), "scikit-learn", theirs, files, rounds=3)
-            # With its usual 2,000,000 buckets fastText would be slower, and no more accurate.
-            same = {
-                "wordNgrams": 2,
-                "dim": 16,
-                "lr": 0.2,
-                "bucket": 500_000,
-                "thread": cores.count(),
+            epochs = max(5, round(200_000 / len(peer.read(files[0])[0])))
+            same = {"wordNgrams": 2, "dim": 16, "lr": 0.2, "epoch": epochs, "thread": cores.count()}
+            peers = {
+                recipe: [partial(peer.scikit_learn, x, 2, saved) for x in options]
+                for recipe, options in estimators.items()
             }
-            theirs = partial(peer.fasttext, same | {"epoch": max(5, round(200_000 / count))}, saved)
-            trained = compare("fasttext", ours("fasttext"), "fastText", theirs, files, rounds=5)
-            report_command(
-                "train", "classify/fasttext", f"data.train={files[0]}", f"run_dir={trained.dir}-2"
-            )
-            report_command("predict", trained.dir, files[1])
+            peers["fasttext"] = [
+                partial(peer.fasttext, same | {"bucket": x}, saved) for x in BUCKETS
+            ]
+            for recipe, options in peers.items():
+                rival = "fastText" if recipe == "fasttext" else "scikit-learn"
+                ours = partial(train_quietly, f"classify/{recipe}", {}, folder)
+                trained = compare(
+                    recipe, ours, rival, _quickest(rival, options, files), files, rounds=3
+                )
+                words = f"classify/{recipe}", f"data.train={files[0]}", f"run_dir={trained.dir}-2"
+                report_command("train", *words)
+                report_command("predict", trained.dir, files[1])

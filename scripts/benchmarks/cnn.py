@@ -17,6 +17,7 @@ def run(args: Namespace) -> None:
         for name, files in write_sets(Path(folder)).items():
             settings = {"device": args.device, "learner.precision": args.precision}
             settings |= {"learner.epochs": EPOCHS[name], "data.holdout": 0}
+            settings |= {"model/embedders/case": "none", "learner.min_batches": None}
             ours = partial(train_quietly, "classify/cnn", settings, folder)
             theirs = partial(peer.plain_cnn, EPOCHS[name], args.device, Path(folder, "peer"))
             compare(name, ours, "plain loop", theirs, files, rounds=1)

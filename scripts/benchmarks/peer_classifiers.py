@@ -3,8 +3,10 @@
 The text is already cut into words, which lets every peer split at spaces, its quickest way.
 """
 
+import contextlib
+import ctypes
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +33,22 @@ def scikit_learn(estimator: Any, ngrams: int, saved: Path, source: Path) -> Pred
     return model.predict
 
 
+@contextlib.contextmanager
+def _zeroed_memory() -> Iterator[None]:
+    ctypes.CDLL(None).mallopt(-6, 255)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).mallopt(-6, 0)
+
+
 def fasttext(settings: dict[str, Any], saved: Path, source: Path) -> Predict:
     import fasttext
 
-    model = fasttext.train_supervised(str(source), verbose=0, **settings)
+    # With under ten threads fastText leaves part of its matrix unset, which only zeros make safe.
+    # glibc's M_PERTURB of 255 has malloc return them.
+    with _zeroed_memory():
+        model = fasttext.train_supervised(str(source), verbose=0, **settings)
     model.save_model(str(saved))
     return lambda texts: model.predict(texts)[0]
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import itemgetter
 from typing import Any
 
 from dnlp.data.documents.base import SETTING, Documents, Place, Settings
@@ -14,6 +15,7 @@ from dnlp.data.readers.trees import BRACKETS, Tree, read_trees
 from dnlp.errors import UserError, suggest
 
 Blocks = Iterator[list[str]]
+Split = tuple[list[str], list[str]]  # Labels and texts.
 MARK = "__label__"
 _MARKED = re.compile(rf"(?<!\S){MARK}(\S*)")
 _ESCAPED = re.compile(rf"(?i)(?<!\S)({'|'.join(BRACKETS)})(?!\S)|\\([/*])")
@@ -42,37 +44,41 @@ def text(blocks: Blocks, source: str, settings: Settings) -> Iterator[Documents]
 
 
 def _by_line(
-    split: Callable[[str], tuple[str, str]], blocks: Blocks, source: str, settings: Settings
+    split: Callable[[list[str]], Split], blocks: Blocks, source: str, settings: Settings
 ) -> Iterator[Documents]:
     for first, lines in _numbered(blocks):
-        texts, labels, numbers = [], [], []
-        for number, line in enumerate(lines, first):
-            if settings.labelled and not line.strip():
-                continue
-            label, rest = split(line)
-            if settings.labelled and MARK in label:
-                raise UserError(f"{source}:{number}: there are several labels; a text has one.")
-            texts.append(rest)
-            labels.append(label)
-            numbers.append(number)
-        yield Documents(texts, labels, numbers)
+        labels, texts = split(lines)
+        part = Documents(texts, labels, range(first, first + len(lines)), source=source)
+        if settings.labelled:
+            distinct = set(labels)
+            if several := [labels.index(label) for label in distinct if MARK in label]:
+                raise UserError(
+                    f"{part.where(min(several))}: there are several labels; a text has one."
+                )
+            if "" in distinct:
+                part = part.select(i for i, line in enumerate(lines) if line.strip())
+        yield part
 
 
-def _split_marked(line: str) -> tuple[str, str]:
-    label, _, rest = line.partition(" ")
-    if label.startswith(MARK) and "\t" not in label and MARK not in rest:
-        return label[len(MARK) :], rest
-    return MARK.join(dict.fromkeys(_MARKED.findall(line))), _MARKED.sub("", line).strip()
+def _split_marked(lines: list[str]) -> Split:
+    """Several labels come back joined by `MARK`."""
+    pieces = list(map(str.partition, lines, repeat(" ")))
+    heads = list(map(itemgetter(0), pieces))
+    labels = {x: match[1] for x in set(heads) if (match := _MARKED.fullmatch(x))}
+    if labels.keys() == set(heads) and "".join(lines).count(MARK) == len(lines):  # As is usual.
+        return list(map(labels.__getitem__, heads)), list(map(itemgetter(2), pieces))
+    found = [MARK.join(dict.fromkeys(_MARKED.findall(line))) for line in lines]
+    return found, [_MARKED.sub("", line).strip() for line in lines]
 
 
-def _split_first(line: str) -> tuple[str, str]:
-    label, rest, *_ = *line.split(None, 1), "", ""
-    return label, _unescaped(rest)
+def _split_first(lines: list[str]) -> Split:
+    pieces = [(*line.split(None, 1), "", "") for line in lines]
+    return [x[0] for x in pieces], [_unescaped(x[1]) for x in pieces]
 
 
-def _split_coarse(line: str) -> tuple[str, str]:
-    label, rest = _split_first(line)
-    return label.partition(":")[0], rest
+def _split_coarse(lines: list[str]) -> Split:
+    labels, texts = _split_first(lines)
+    return [label.partition(":")[0] for label in labels], texts
 
 
 fasttext = partial(_by_line, _split_marked)

@@ -7,7 +7,7 @@ bags: (features, values, offsets). Text i has the entries `offsets[i] : offsets[
 import numpy as np
 
 from dnlp.kernels.cpu import inline, kernel
-from dnlp.kernels.cpu.features import Table, number_tuples
+from dnlp.kernels.cpu.features import ABSENT, Table, number_tuples
 from dnlp.kernels.cpu.simd import WIDTH, Lanes, load, padded_zeros, splat, store
 
 BagArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -72,39 +72,49 @@ def split_words(text: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.nda
 
 @kernel
 def list_ngrams(
-    table: Table, add: bool, words: np.ndarray, offsets: np.ndarray, longest: int
+    table: Table,
+    add: bool,
+    unigrams: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    longest: int,
+    edges: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each text's known n-grams, with repeats, and their offsets.
 
     An n-gram's feature is 1 + the number of a pair: the feature of its start, and its last word.
-    The empty n-gram is feature 0.
-    """
-    found = np.zeros((longest + 1, len(words) + 1), np.int32)  # By length, and last word + 1.
-    pairs = np.zeros((2, len(words)), np.int32)
-    for i in range(len(words)):
-        pairs[1, i] = words[i]
-    for n in range(1, longest + 1):
-        if n > 1:
-            for i in range(len(words)):
-                pairs[0, i] = found[n - 1, i] if found[n - 1, i] else -1
-            for start in offsets[:-1]:
-                if start < len(words):
-                    pairs[0, start] = -1
-        numbers = number_tuples(table, pairs, add)
-        for i in range(len(words)):
-            found[n, i + 1] = numbers[i] + 1
+    The empty n-gram is feature 0, and `EDGE` alone is feature 1.
 
-    features = np.empty(len(words) * longest + len(offsets), np.int32)
-    ends, count = np.zeros(len(offsets), np.int64), np.uint64(0)
-    for r in range(len(offsets) - 1):
+    Args:
+        unigrams: the feature of each word or -1, and last a -1 for the unknown word.
+    """
+    rows = len(offsets) - 1
+    # Each text has an edge on both sides. A column is the n-grams that end there, by length.
+    found = np.full((longest, len(words) + 2 * rows), ABSENT, np.int32)
+    pairs = np.full((2, found.shape[1]), ABSENT, np.int32)
+    for r in range(rows):
+        shift = np.uint64(2 * r + 1)
+        for i in range(np.uint64(offsets[r]), np.uint64(offsets[r + 1])):
+            found[0, i + shift], pairs[1, i + shift] = unigrams[words[i]], words[i]
+        if edges:
+            found[0, offsets[r] + 2 * r], pairs[1, offsets[r + 1] + 2 * r + 1] = 1, EDGE
+    for n in range(1, longest):
+        starts = pairs[0, 1:]
+        for i in range(len(starts)):
+            starts[i] = found[n - 1, i]
+        numbers = number_tuples(table, pairs, add)
+        for i in range(len(numbers)):
+            found[n, i] = numbers[i] + (numbers[i] >= 0)
+
+    features = np.empty(found.size + 1, np.int32)
+    ends, count = np.zeros(rows + 1, np.int64), np.uint64(0)
+    for r in range(rows):
         features[count] = 0
         count += np.uint64(1)
-        for i in range(np.uint64(offsets[r] + 1), np.uint64(offsets[r + 1] + 1)):
-            for n in range(1, longest + 1):
-                features[count] = found[n, i]
-                count += np.uint64(
-                    (found[n, i] > 0) & ((n > 1) | (words[i - np.uint64(1)] != EDGE))
-                )
+        for n in range(longest):
+            for feature in found[n, offsets[r] + 2 * r + 1 : offsets[r + 1] + 2 * r + 2]:
+                features[count] = feature
+                count += np.uint64(feature > 0)
         ends[r + 1] = count
     return features[:count], ends
 

@@ -65,6 +65,22 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch `array[index]` into the cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        indices = [args[1], *[args[1].type(0)] * (array.ndim - 1)]
+        own = context.make_array(array)(context, builder, args[0])
+        first = cgutils.get_item_pointer(context, builder, array, own, indices)
+        address = builder.bitcast(first, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """One float in every lane."""
 

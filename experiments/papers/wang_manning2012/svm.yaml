@@ -10,6 +10,9 @@ model:
   edges: true
   bias: false  # as in the authors' code
 
+learner:
+  tolerance: 1.0e-4
+
 expect:
   metric: accuracy
   split: test
