@@ -21,7 +21,7 @@ from torch.testing import assert_close
 import dnlp
 from dnlp.data.arrays import Ragged
 from dnlp.data.named import SAMPLE
-from dnlp.features.ngrams import NGrams
+from dnlp.features.bags import NGrams
 from dnlp.features.words import WordIndex
 from dnlp.learners.linear_sgd import losses
 from dnlp.nn import NGramCNN

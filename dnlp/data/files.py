@@ -75,7 +75,8 @@ def line_blocks(
             text = "".join(unfinished)
             cut = len(text if is_last else text.rstrip("\r"))  # An LF may be yet to come.
             # CR CR LF is what Python's csv module writes on Windows.
-            *lines, rest = re.sub(r"\r(\r?\n)?", "\n", text[:cut]).split("\n")
+            ended = re.sub(r"\r(\r?\n)?", "\n", text[:cut]) if "\r" in text else text
+            rest = (lines := ended.split("\n")).pop()
             lines += [rest] if is_last and rest else []
             done, unfinished = done + len(lines), [rest + text[cut:]]
             if lines:

@@ -50,7 +50,7 @@ class WordIndex:
         self._hashes = TupleIndex(np.empty((0, 2), np.int32))
 
     def _as_bytes(self, text: str) -> str:
-        """A text that is not ASCII, made ready to split, with a character for each byte of UTF-8."""
+        """A text that is not ASCII, ready to split, with a character for each byte of UTF-8."""
         text = normalize(text.encode(errors="replace").decode())
         text = text.lower() if self.lowercase else text
         if self.splitting == "words":

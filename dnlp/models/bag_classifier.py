@@ -8,7 +8,7 @@ import numpy as np
 
 from dnlp import cores
 from dnlp.data.documents import Documents
-from dnlp.features.ngrams import Bags, NGrams
+from dnlp.features.bags import Bags, NGrams
 from dnlp.kernels.cpu.bags import score_bags, total_by_class
 from dnlp.kernels.cpu.simd import padded_zeros
 from dnlp.models import description

@@ -6,7 +6,7 @@ import numpy as np
 
 from dnlp.data.documents import Documents
 from dnlp.errors import UserError, require_positive
-from dnlp.features.ngrams import NGrams
+from dnlp.features.bags import NGrams
 from dnlp.kernels.cpu.linear import product
 from dnlp.models.bag_classifier import BagClassifier, Encoded, zero_table
 from dnlp.tasks.classification import Classification

@@ -13,7 +13,7 @@ from dnlp.data.arrays import Ragged
 from dnlp.data.documents import Documents
 from dnlp.devices import choose_device, to_device
 from dnlp.errors import require_positive, require_rate
-from dnlp.features.ngrams import NGrams
+from dnlp.features.bags import NGrams
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
 from dnlp.models.telling import TextCounts
 from dnlp.nn.cores import map_batches

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dnlp.features.ngrams import Bags
+from dnlp.features.bags import Bags
 from dnlp.kernels.cpu.bags import count_texts
 from dnlp.models.description import strongest
 

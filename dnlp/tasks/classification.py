@@ -104,7 +104,7 @@ class Classification:
         return Documents([_as_text(index, given) for index, given in enumerate(inputs)])
 
     def strata(self, data: Documents) -> np.ndarray:
-        return Column.from_strings(data.labels or ()).ids
+        return data.classes.ids
 
     def expand(self, train: Documents, phrases: Any = None, **settings: Any) -> Documents:
         """What to train on. It follows any split, so a scored tree gives it no phrases."""
@@ -114,7 +114,7 @@ class Classification:
         return reading.relabelled(found, _as_labels(settings.get("relabel")))
 
     def fit(self, train: Documents, relabel: Any = None, **_: Any) -> None:
-        counts = Counter(train.labels)
+        counts = train.classes.counts()
         self.labels = sorted(counts, key=lambda x: (len(x) if x.isdecimal() else np.inf, x))
         self.layout = {x: place for x, place in train.layout.items() if place is not None}
         self.layout |= {"format": train.format, "relabel": _as_labels(relabel)}
@@ -164,7 +164,7 @@ class Classification:
         )
 
     def targets(self, data: Documents) -> np.ndarray:
-        return Column.from_strings(data.labels or ()).ids_in(self.labels)
+        return data.classes.ids_in(self.labels)
 
     def costs(self, train: Documents) -> np.ndarray:
         """The weight of each text's class."""
@@ -195,8 +195,7 @@ class Classification:
             )
 
     def statistics(self, data: Documents, classified: Classified) -> Statistics:
-        gold = Column.from_strings(data.labels or ())
-        return class_metrics.outcomes(gold, Column(self.labels, classified.ids))
+        return class_metrics.outcomes(data.classes, Column(self.labels, classified.ids))
 
     def metrics(self, totals: Mapping[str, Any]) -> dict[str, Any]:
         return class_metrics.from_outcomes(totals["outcomes"], self.labels)

@@ -130,3 +130,15 @@ def run(args: Namespace) -> None:
                 words = f"classify/{recipe}", f"data.train={files[0]}", f"run_dir={trained.dir}-2"
                 report_command("train", *words)
                 report_command("predict", trained.dir, files[1])
+            _other_fasttexts(same, folder, files[0])
+
+
+def _other_fasttexts(same: dict[str, Any], folder: str, source: Path) -> None:
+    """dnlp trains on one thread, so that a seed gives one result; fastText's threads race."""
+    variants = {"one thread each": {"thread": 1, "bucket": BUCKETS[0]}, "its default buckets": {}}
+    for title, settings in variants.items():
+        own = {"threads": settings.get("thread")}
+        ours = partial(train_quietly, "classify/fasttext", own, folder, source)
+        theirs = partial(peer.fasttext, same | settings, Path(folder, "peer"), source)
+        fast, slow = median_seconds([ours, theirs], rounds=5)
+        report(f"  {title}", "fastText", f"{fast:.2f} s", f"{slow:.2f} s", slow / fast, "training")

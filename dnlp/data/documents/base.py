@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
+
+from dnlp.data.arrays import Column
 
 Place = str | int  # A column's name, or its index from 0.
 SETTING = "data.{0}= when training and --{0} otherwise"
@@ -22,6 +25,10 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @cached_property
+    def classes(self) -> Column:
+        return Column.from_strings(self.labels or ())
 
     def select(self, indices: Iterable[int]) -> Self:
         rows = list(map(int, indices))

@@ -35,7 +35,7 @@ def _fetch_ahead(order: np.ndarray, k: int, bags: BagArrays, table: np.ndarray) 
         for i in offsets[r], offsets[r] + WIDTH, offsets[r + 1] - 1:
             prefetch(features, i)
             prefetch(values, i)
-        r = order[k + 1]
+        r = order[k + _AHEAD]
         for i in range(np.uint64(offsets[r]), np.uint64(offsets[r + 1])):
             prefetch(table, features[i])
 
