@@ -109,6 +109,7 @@ def test_naive_bayes_gives_scikit_learns_probabilities(fit, weighting, class_wei
         "model.alpha": 0.3,
         "task.class_weights": class_weights,
     }
+    settings |= {"model.edges": False}
     train, new = vectorized(weighting)
     peer = MultinomialNB(alpha=0.3).fit(train, LABELS, compute_sample_weight(class_weights, LABELS))
     actual = confidences(fit("naive_bayes", settings))

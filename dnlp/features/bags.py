@@ -44,6 +44,7 @@ class NGrams:
         require_positive(ngrams=longest, min_count=min_count)
         self.longest, self.weighting, self.min_count = longest, weighting, min_count
         self.edges = edges and longest > 1
+        self.first = 1 + self.edges  # Of the features that are n-grams.
         self._rarity = np.empty(0, np.float32)
         self._index(np.empty((0, 2), np.int32), 0)
 
@@ -76,13 +77,13 @@ class NGrams:
             counts = np.zeros(len(self), np.int64)
             np.add.at(counts, kernels.merge_repeats(listed.values, listed.offsets)[0], 1)
             kept = counts >= self.min_count
-            kept[: 1 + self.edges] = True
+            kept[: self.first] = True
             if not kept.all():  # The start of an n-gram that is kept is kept too.
                 rows = self._trie.rows[kept[1:]]
                 rows[:, 0] = (kept.cumsum() - 1)[rows[:, 0]]
                 self._index(rows, vocabulary)
                 listed = self._list(words)
-            if len(self) == 1 + self.edges:
+            if len(self) == self.first:
                 raise UserError(f"No word is in {self.min_count} texts. Lower model.min_count.")
             if self.weighting == "tfidf":
                 self._rarity = 1 + np.log((1 + len(words)) / (1 + counts[kept]), dtype=np.float32)

@@ -58,7 +58,7 @@ class BagClassifier:
         if len(self.table) != len(self.ngrams):
             self.table = zero_table(len(self.ngrams), self.width)
             self.counts = TextCounts.of(bags, gold, len(self.ngrams))
-        log.info(f"They hold {len(self.ngrams) - 1:,} n-grams.")
+        log.info(f"They hold {len(self.ngrams) - self.ngrams.first:,} n-grams.")
         return Encoded(bags, gold, self.task.costs(train), len(words.values))
 
     def warn_of_device(self, mend: str = "") -> None:
@@ -98,7 +98,10 @@ class BagClassifier:
             label: [(name(x), float(own[x])) for x in description.strongest(own, top, above=0)]
             for label, own in zip(self.task.labels, weights.T, strict=True)
         }
-        size = {"words": len(self.task.vocabulary.strings), "features": len(self.ngrams) - 1}
+        size = {
+            "words": len(self.task.vocabulary.strings),
+            "features": len(self.ngrams) - self.ngrams.first,
+        }
         report = {"size": size, "features": strongest}
         return report | self.counts.describe(self.task.labels, name, top)
 

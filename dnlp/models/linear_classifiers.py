@@ -46,7 +46,8 @@ class NaiveBayes(BagClassifier):
     def count(self, train: Documents, **_: Any) -> int:
         self.warn_of_device()
         totals = self.totals(data := self.encode(train))
-        logs = np.vstack([_log_shares(totals[0]), _log_shares(totals[1:] + self.alpha)])
+        logs, first = np.zeros_like(totals), self.ngrams.first
+        logs[0], logs[first:] = _log_shares(totals[0]), _log_shares(totals[first:] + self.alpha)
         # Only differences matter, and small weights keep a long text's sum exact in float32.
         self.weights[:] = logs - logs.mean(1, keepdims=True)
         return data.tokens
@@ -124,15 +125,18 @@ class NBSVM(LinearClassifier):
         self.alpha, self.beta = alpha, beta
 
     def scales(self, data: Encoded) -> np.ndarray:
-        own, ratios = self.totals(data)[1:], zero_table(*self.weights.shape)
+        first, ratios = self.ngrams.first, zero_table(*self.weights.shape)
+        own = self.totals(data)[first:]
         rest = own.sum(1, keepdims=True) - own
-        ratios[1:, : self.width] = _log_shares(own + self.alpha) - _log_shares(rest + self.alpha)
+        ratios[first:, : self.width] = _log_shares(own + self.alpha) - _log_shares(
+            rest + self.alpha
+        )
         ratios[0] = 1
         return ratios
 
     def publish(self, learned: np.ndarray, scales: Any) -> None:
         magnitudes = np.abs(learned[1:]) / np.abs(scales[1:]).clip(1e-12)
-        typical = magnitudes.sum(0, dtype=np.float64) / max(1, len(magnitudes))
+        typical = magnitudes.sum(0, dtype=np.float64) / (len(learned) - self.ngrams.first)
         self.table[:] = self.beta * learned
         self.table[1:] += (1 - self.beta) * typical.astype(np.float32) * scales[1:]
 

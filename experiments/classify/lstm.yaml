@@ -7,3 +7,6 @@ defaults:
 
 model:
   encoder: {hidden_dim: 100}
+
+learner:
+  lr: 0.003

@@ -9,3 +9,6 @@ model:
   pooling: mean
   hidden_dim: 200
   dropout: 0.3
+
+learner:
+  lr: 0.003

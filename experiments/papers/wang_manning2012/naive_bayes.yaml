@@ -5,9 +5,6 @@ defaults:
   - override /data: mr
   - _self_
 
-model:
-  edges: true
-
 expect:
   metric: accuracy
   split: test
