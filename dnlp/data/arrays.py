@@ -49,6 +49,10 @@ class Ragged:
         return cls(values, offsets_of([len(row) for row in rows]))
 
     @classmethod
+    def of_one_each(cls, values: Iterable[int]) -> "Ragged":
+        return cls(array := np.fromiter(values, np.int64), np.arange(len(array) + 1))
+
+    @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
         if len(parts) == 1:
             return parts[0]

@@ -43,7 +43,8 @@ class DualAscent(KeepsState):
         squares = None if scales is None else scales**2
         costs, size = data.costs * np.float32(model.c), model.width
         problem = tuple(data.bags), data.gold, costs, size, loss, squares
-        duals, weights = zero_table(len(data), size), zero_table(len(model.table), size)
+        duals = zero_table(len(data), size)
+        weights = model.table if scales is None else zero_table(len(model.table), size)
         if self._state["epoch"]:
             duals[:, :size], weights[:, :size] = self._state["duals"], self._state["weights"]
 

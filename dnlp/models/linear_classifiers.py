@@ -94,7 +94,7 @@ class LinearClassifier(BagClassifier):
 
     def publish(self, learned: np.ndarray, scales: np.ndarray | None) -> None:
         """Take a learner's weights, which are for the features as they are."""
-        self.table[:] = learned
+        self.table = learned
 
 
 class NBSVM(LinearClassifier):

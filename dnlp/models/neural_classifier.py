@@ -100,7 +100,8 @@ class NeuralClassifier(Network):
         return (F.cross_entropy(scores, gold, reduction="none") * costs).sum()
 
     def predict(self, data: Documents, n_best: int | None = None) -> Classified:
-        self.eval()
+        if self.training:
+            self.eval()
         words, texts = self.task.spell(data)
         vectors = self._embed_all(words or [""])
         scores = np.empty((len(data), len(self.task.labels)), np.float32)

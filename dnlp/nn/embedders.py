@@ -68,7 +68,9 @@ class CaseEmbedder(Embedder):
         self.output_dim = dim
 
     def encode(self, words: Sequence[str]) -> Ragged:
-        return Ragged.from_rows([[self.table.vocabulary[capitalisation(word)]] for word in words])
+        return Ragged.of_one_each(
+            map(self.table.vocabulary.__getitem__, map(capitalisation, words))
+        )
 
     def forward(self, ids: Ragged) -> Tensor:
         return self.table(ids.values)

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from dnlp.data.arrays import Ragged
 from dnlp.errors import require_positive
 from dnlp.kernels.cpu.pooling import add_window_gradients, best_windows
+from dnlp.kernels.cpu.simd import WIDTH
 
 
 class NGramCNN(nn.Module):
@@ -54,23 +55,34 @@ class _BestWindows(torch.autograd.Function):
         ctx: Any, vectors: Tensor, weight: Tensor, widths: Sequence[int], texts: Ragged
     ) -> Tensor:
         # In bf16 the CPU compiles a matrix product for each new shape, so keep those few.
-        padded = F.pad(vectors, (0, 0, 0, -len(vectors) % 32))
+        padded = (
+            F.pad(vectors, (0, 0, 0, -len(vectors) % 32))
+            if torch.is_autocast_enabled("cpu")
+            else vectors
+        )
         found = []
         for part in weight.split(list(widths)):
             taps = F.linear(padded, part.flatten(0, 1)).float().view(len(padded), *part.shape[:2])
             found.append(best_windows(taps.numpy(), texts.values, texts.offsets))
         ctx.save_for_backward(vectors, weight)
-        ctx.centres, ctx.texts, ctx.cuts = [x for _, x in found], texts, np.cumsum(widths)[:-1]
+        ctx.centres, ctx.texts, ctx.widths = [x for _, x in found], texts, list(widths)
         return torch.from_numpy(np.hstack([best for best, _ in found]))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, by_best: Tensor) -> tuple:
-        vectors, weight = (x.detach().contiguous().numpy() for x in ctx.saved_tensors)
-        by_vectors, by_weight = np.zeros_like(vectors), np.zeros_like(weight)
-        parts = np.hsplit(by_best.numpy(), len(ctx.centres)), ctx.centres
-        weights = np.split(weight, ctx.cuts), np.split(by_weight, ctx.cuts)
-        for by_own, centres, own, by_own_weight in zip(*parts, *weights, strict=True):
-            windows = by_own.copy(), centres, ctx.texts.values, ctx.texts.offsets
-            add_window_gradients(*windows, vectors, own, by_vectors, by_own_weight)
-        return torch.from_numpy(by_vectors), torch.from_numpy(by_weight), None, None
+        dim = ctx.saved_tensors[0].shape[1]
+        vectors, weight = (
+            F.pad(x.detach(), (0, -dim % WIDTH)).contiguous() for x in ctx.saved_tensors
+        )
+        by_vectors, by_weight = torch.zeros_like(vectors), torch.zeros_like(weight)
+        parts = (
+            by_best.chunk(len(ctx.widths), 1),
+            weight.split(ctx.widths),
+            by_weight.split(ctx.widths),
+        )
+        for centres, by_own, own, by_own_weight in zip(ctx.centres, *parts, strict=True):
+            windows = by_own.contiguous().numpy(), centres, ctx.texts.values, ctx.texts.offsets
+            tables = vectors, own.flatten(0, 1), by_vectors, by_own_weight.flatten(0, 1)
+            add_window_gradients(*windows, *(x.numpy() for x in tables))
+        return by_vectors[:, :dim], by_weight[..., :dim], None, None

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,7 @@ class WordEmbedder(Embedder):
             )
 
     def encode(self, words: Sequence[str]) -> Ragged:
-        return Ragged.from_rows([[_find(word, self.table.vocabulary)] for word in words])
+        return Ragged.of_one_each(map(_find, words, repeat(self.table.vocabulary)))
 
     def forward(self, ids: Ragged) -> Tensor:
         rows = ids.values

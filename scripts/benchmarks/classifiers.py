@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import peer_classifiers as peer
 from benchmarks.footprint import train_quietly
-from benchmarks.timing import median_seconds, report, report_command
+from benchmarks.timing import median_seconds, report, report_command, seconds
 from dnlp import cores
 from dnlp.data import documents
 from dnlp.data.named import locate
@@ -68,7 +68,9 @@ def compare(title: str, ours: Any, name: str, theirs: Any, files: Files, rounds:
     def keep(train: Any) -> None:
         models[train] = train(files[0])
 
-    fast, slow = median_seconds([partial(keep, ours), partial(keep, theirs)], rounds)
+    ours(files[1]), theirs(files[1])  # To warm up.
+    turns = [[seconds(partial(keep, x)) for x in (ours, theirs)] for _ in range(rounds)]
+    fast, slow = np.median(turns, 0)
     texts, model = peer.read(files[1])[0], models[ours].model
     scores = (_accuracy(predict, files[1]) for predict in (model.tag, models[theirs]))
     quality = "accuracy {:.1f}, {:.1f}".format(*scores)

@@ -9,7 +9,7 @@ from benchmarks import peer_classifiers as peer
 from benchmarks.classifiers import compare, write_sets
 from benchmarks.footprint import train_quietly
 
-EPOCHS = {"SST-1 phrases": 2, "TREC": 10, "Enron": 1}
+EPOCHS = {"SST-1 phrases": 2, "TREC": 10, "Enron": 3}
 
 
 def run(args: Namespace) -> None:

@@ -7,6 +7,7 @@ Filters of width w centred on token t cover the tokens from `t - (w - 1) // 2`.
 import numpy as np
 
 from dnlp.kernels.cpu import kernel
+from dnlp.kernels.cpu.simd import WIDTH, load, splat, store
 
 
 @kernel
@@ -51,17 +52,27 @@ def add_window_gradients(
     """Only the best window has a gradient, and none where ReLU or dropout stopped it.
 
     Args:
-        vectors, weights: (U, D) and (w, F, D).
+        vectors, weights: (U, D) and (w * F, D), with D a whole number of vectors.
     """
-    width, filters, dim = weights.shape
+    filters = by_best.shape[1]
+    width = len(weights) // filters
     for b in range(len(by_best)):
         for f in range(filters):
-            factor, first = by_best[b, f], centres[b, f] - (width - 1) // 2
-            if factor == 0:
+            factor, first = splat(by_best[b, f]), centres[b, f] - (width - 1) // 2
+            if by_best[b, f] == 0:
                 continue
             for token in range(max(first, offsets[b]), min(first + width, offsets[b + 1])):
-                word, place = np.uint64(words[token]), np.uint64(token - first)
-                for d in range(dim):
-                    by_weights[place, f, d] += factor * vectors[word, d]
-                for d in range(dim):
-                    by_vectors[word, d] += factor * weights[place, f, d]
+                word, tap = words[token], (token - first) * filters + f
+                for d in range(0, vectors.shape[1], WIDTH):
+                    store(
+                        by_weights,
+                        tap,
+                        d,
+                        load(by_weights, tap, d) + factor * load(vectors, word, d),
+                    )
+                    store(
+                        by_vectors,
+                        word,
+                        d,
+                        load(by_vectors, word, d) + factor * load(weights, tap, d),
+                    )
