@@ -266,3 +266,11 @@ def test_telling_features_follow_their_definitions(fit, recipe):
         (d, c), (b, a) = metrics.confusion_matrix(np.array(LABELS) == label, has(ngram)) + 0.5
         assert value == pytest.approx(np.log(a / b / (c / d)))
     assert len(report["information_gain"]) == 3 and len(report["log_odds"]) == 6
+
+
+@pytest.mark.parametrize("recipe", ["cnn", "mlp", "lstm"])
+def test_the_loss_stays_on_the_models_device(fit, recipe):
+    model = fit(recipe, {"learner.epochs": 1}).model
+    train = model.task.read(SAMPLE / "dev.jsonl")
+    [batch, *_] = model.encode(train).batches(8, np.random.default_rng(0))
+    assert model.to("meta").train().loss(batch).is_meta

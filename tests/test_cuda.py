@@ -35,10 +35,28 @@ def test_cuda_agrees_with_the_cpu_on_segments(longest, size):
     [(f"{task}/{model}", {}) for task in ("ner", "tag") for model in ("lstm", "lstm_crf")]
     + [("ner/lstm_crf", {"model/encoder": name}) for name in ("gru", "cnn", "window")]
     + [("ner/lstm_crf", {"model/embedders/chars": "lstm"})]
-    + [(name, {}) for name in ("ner/lstm_semi_crf", "ner/window_crf", "tag/window")],
+    + [(name, {}) for name in ("ner/lstm_semi_crf", "ner/window_crf", "tag/window")]
+    + [("classify/lstm", {})],
 )
 def test_a_model_trained_on_cuda_predicts_the_same_on_the_cpu(train, recipe, options):
     run = train(options | {"device": "cuda", "learner.lr": 0.01}, recipe)
     on_cpu = dnlp.load(run.dir, device="cpu").evaluate(SAMPLE / "test.jsonl")
     assert run.model.model.device.type == "cuda"
     assert on_cpu["accuracy"] == pytest.approx(run.metrics["test"]["accuracy"], abs=0.5)
+
+
+@pytest.mark.parametrize("recipe", ["cnn", "cnn_multichannel", "mlp"])
+def test_a_classifier_trained_on_cuda_predicts_the_same_on_the_cpu(recipe):
+    run = dnlp.train(f"classify/{recipe}", {"device": "cuda", "learner.epochs": 2})
+    texts = ["", "Goal", "The bank raised its rates on Monday."]
+    on_cpu = dnlp.load(run.dir, device="cpu").predict(texts)
+    assert run.model.predict(texts) == [pytest.approx(x, abs=2e-3) for x in on_cpu]
+
+
+@pytest.mark.parametrize("recipe", ["logistic", "svm", "nbsvm"])
+def test_minibatch_sgd_on_cuda_finds_the_weights_of_the_cpu(recipe):
+    cpu, gpu = (
+        dnlp.train(f"classify/{recipe}", ["learner=sgd", f"device={device}"]).model.model.weights
+        for device in ("cpu", "cuda")
+    )
+    assert_close(gpu, cpu, atol=1e-3, rtol=1e-3)

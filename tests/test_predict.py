@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import dnlp
 from dnlp import UserError
 from dnlp.data.named import SAMPLE
 from dnlp.data.readers import columns
@@ -156,3 +157,18 @@ def test_evaluate_takes_columns_and_shows_labels_as_text(cli, ner_run, write):
     options = "--columns", "_,tag,word", "--encoding", "cp1252"
     status, out, _ = cli("evaluate", ner_run.dir, "a.conll", *options)
     assert status == 0 and "[red]" in out
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl"])
+def test_a_tagger_streams_lines_and_keeps_their_numbers(ner_run, write, monkeypatch, name):
+    texts = [f"Maria saw {i} lions in Kenya." for i in range(1100)]
+    lines = [json.dumps({"text": text}) for text in texts] if "json" in name else texts
+    monkeypatch.setattr("dnlp.data.files._BLOCK_BYTES", 1000)
+    parts = [list(x) for x in ner_run.model.predict_parts(write(name, "\n".join(lines)), "jsonl")]
+    found = [json.loads(line)["tags"] for part in parts for line in part]
+    assert len(parts) > 2 and found == ner_run.model.tag(texts)
+    with pytest.raises(dnlp.UserError, match=":1101: "):
+        list(ner_run.model.predict_file(write(name, "\n".join(lines).encode() + b'\n{"\xff')))
+    if "json" in name:
+        with pytest.raises(dnlp.UserError, match=":1101: not JSON"):
+            list(ner_run.model.predict_file(write(name, "\n".join([*lines, "{"]))))

@@ -88,7 +88,7 @@ def test_a_test_file_is_scored_beside_the_folds():
 @pytest.mark.parametrize(
     "words",
     [
-        "classify/svm learner.passes=2",
+        "classify/svm learner.passes=2 learner.tolerance=1e-5",
         "classify/nbsvm learner=sgd learner.epochs=3",
         "classify/fasttext learner.min_steps=0",
         "classify/cnn learner.epochs=3",

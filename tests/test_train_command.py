@@ -48,8 +48,8 @@ def test_every_experiment_composes_and_is_described(name):
 @pytest.mark.parametrize("command", RECIPES + OPTIONS)
 def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
     data = [f"data.{split}={SAMPLE / 'dev.jsonl'}" for split in ("train", "dev")]
-    shown = cli("train", *command.split(), "--cfg", "job")[1]
-    quick = tiny["    hidden_dim" not in shown :] * ("Neural" in shown)
+    shown = yaml.safe_load(cli("train", *command.split(), "--cfg", "job")[1])["model"]
+    quick = tiny["hidden_dim" not in shown.get("encoder", {}) :] * ("encoder" in shown)
     status, out, _ = cli("train", *command.split(), *quick, *data, "run_dir=run")
     assert status == 0 and "accuracy" in out
     expected = json.loads(Path("run/metrics.json").read_text())["dev"]
@@ -103,7 +103,7 @@ def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
         ("train ner/crf model.features.extra=column(pos)", "needs a 'pos'"),
         ("train ner/crf model.features.extra=gazetteer(per)", "Set gazetteers="),
         ("train ner/semi_crf model.features.extra=word*length", "Put first()"),
-        ("train ner/semi_crf task=tokens", "needs a ner/ recipe"),
+        ("train ner/semi_crf task=tokens", "Start from a ner/"),
         ("train tag/lstm model/head=semi_crf", "needs a ner/ recipe"),
         ("predict nowhere x.txt", "not a run folder"),
     ],

@@ -80,18 +80,12 @@ class TrainedModel:
         """
         if n_best and (output_format := output_format or "jsonl") != "jsonl":
             raise UserError("Only --format jsonl has room for n-best lists.")
-        check_keys(task := self.task, reading, "--")
-        if not hasattr(task, "stream"):
-            data = task.read(_file(path), labelled=False, **reading)
-            return [task.render(data, self._predict(data, decode, n_best), output_format)]
-
-        def parts(task: Any) -> Iterator[Iterator[str]]:
-            done = 0
-            for data in task.stream(_file(path), **reading):
-                yield task.render(data, self._predict(data, decode, n_best), output_format, done)
-                done += len(data)
-
-        return parts(task)
+        check_keys(task := cast(Any, self.task), reading, "--")
+        if hasattr(task, "stream") and output_format != "kaggle":  # Its rows are numbered.
+            parts = task.stream(_file(path), **reading)
+        else:
+            parts = [task.read(_file(path), labelled=False, **reading)]
+        return (task.render(x, self._predict(x, decode, n_best), output_format) for x in parts)
 
     def evaluate(
         self, path: str | Path, decode: str | None = None, **reading: Any

@@ -104,7 +104,8 @@ class Training:
         state = {"model": self.model.state_dict(), "learner": self.learner.state_dict()}
         state |= {"standing": vars(standing)}
         at_stake = time.perf_counter() - self._checkpointed
-        if storage.size(state) <= _FREE_BYTES + at_stake * _BYTES_A_SECOND:
+        may_skip = getattr(self.task, "has_quick_epochs", False)
+        if not may_skip or storage.size(state) <= _FREE_BYTES + at_stake * _BYTES_A_SECOND:
             storage.write_checkpoint(self._path / folder.CHECKPOINT, state)
             self._checkpointed = time.perf_counter()
 

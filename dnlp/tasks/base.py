@@ -15,8 +15,8 @@ class Task(Protocol):
 
     It may also have `data_keys`, the optional keys of `data` that it reads; `strata(data)`, an id
     for each example, which splits keep in proportion; `expand(train, **settings)`, what to train on
-    once the splits are made; and `stream(path, **settings)`, a file's data in parts, in which case
-    `render` also takes the number of examples done.
+    once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts; and
+    `has_quick_epochs`, if a large checkpoint need not follow each.
     """
 
     metric: str  # The one that chooses the best epoch.

@@ -17,22 +17,20 @@ def render(
     data: Documents,
     records: list[Record],
     format: str | None,
-    done: int,
     confidence: str,
     labels: Sequence[str],
 ) -> Iterator[str]:
-    """`done` texts have been written already, and with them any header."""
     if format is None and data.format in _SEPARATORS:
-        return _table(data, records, data.layout["separator"], done, [])
+        return _table(data, records, data.layout["separator"], [])
     format = format or {"jsonl": "jsonl", "folders": "tsv"}.get(data.format, "text")
     if format in _SEPARATORS:
-        return _table(data, records, _SEPARATORS[format], done, [confidence])
+        return _table(data, records, _SEPARATORS[format], [confidence])
     if format == "text":
         return (record["label"].replace("\n", " ") for record in records)
     if format == "jsonl":
         return map(_as_json, _fields(data), records)
     if format == "kaggle":
-        return _kaggle(records, done, labels)
+        return _kaggle(records, labels)
     raise UserError(f"A classifier has no --format {format}. Use text, csv, tsv, jsonl or kaggle.")
 
 
@@ -69,20 +67,19 @@ def _as_json(fields: Record, record: Record) -> str:
 
 
 def _table(
-    data: Documents, records: list[Record], separator: str, done: int, more: list[str]
+    data: Documents, records: list[Record], separator: str, more: list[str]
 ) -> Iterator[str]:
     names, rows = _columns(data)
-    if names and not done:
+    if names and data.is_first:
         added = [_unused(name, names) for name in ("predicted", *more)]
         yield spreadsheet.row([*names, *added], separator)
     for cells, record in zip(rows, records, strict=True):
         yield spreadsheet.row([*cells, record["label"], *map(record.get, more)], separator)
 
 
-def _kaggle(records: list[Record], done: int, labels: Sequence[str]) -> Iterator[str]:
+def _kaggle(records: list[Record], labels: Sequence[str]) -> Iterator[str]:
     """Classes count from 1: a label that is a number plus 1, or else its place among the labels."""
     are_numbers = all(map(str.isdecimal, labels))
     numbers = {label: 1 + (int(label) if are_numbers else i) for i, label in enumerate(labels)}
-    if not done:
-        yield "ID,Category"
-    yield from (f"{i},{numbers[record['label']]}" for i, record in enumerate(records, done + 1))
+    yield "ID,Category"
+    yield from (f"{i},{numbers[record['label']]}" for i, record in enumerate(records, 1))

@@ -56,7 +56,7 @@ class Classification:
         metric: the one that chooses the best epoch.
     """
 
-    higher_is_better = True
+    higher_is_better = has_quick_epochs = True
     data_keys = ("text", "label", "header", "separator", "keep_blank", "relabel", "phrases")
 
     def __init__(
@@ -220,13 +220,10 @@ class Classification:
                 record.update(gold=gold, text=text)
         return iter(records)
 
-    def render(
-        self, data: Documents, classified: Classified, format: str | None, done: int = 0
-    ) -> Iterator[str]:
-        """`done` is the number of texts that came before these in a stream."""
+    def render(self, data: Documents, classified: Classified, format: str | None) -> Iterator[str]:
         name = "probability" if classified.probabilistic else "score"
         records = list(self.records(replace(data, labels=None), classified))
-        return class_output.render(data, records, format, done, name, self.labels)
+        return class_output.render(data, records, format, name, self.labels)
 
 
 def _as_label(key: Any) -> str:

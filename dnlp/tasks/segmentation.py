@@ -10,7 +10,7 @@ from icu4py.breakers import CharacterBreaker
 
 from dnlp.data import readers
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import json_line, read_lines, suffix
+from dnlp.data.files import json_line, suffix
 from dnlp.errors import UserError
 from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.spans import SpanTagging
@@ -49,15 +49,24 @@ class Segmentation(SpanTagging):
     def __init__(self) -> None:
         super().__init__("BIOES", unknown_tag=None, tag_separator=None)
 
-    def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Corpus:
-        lines = read_lines(path, settings.get("encoding", "utf-8"))
-        format, columns = settings.get("format"), settings.get("columns")
-        if not format:
-            is_listed = isinstance(columns, str | list) and suffix(path) not in (".conllu", ".mrg")
-            format = "columns" if is_listed else readers.guess_for_spacing(lines, path)
+    def _guess(self, lines: list[str], path: str | Path, labelled: bool, columns: Any) -> str:
+        is_listed = isinstance(columns, str | list) and suffix(path) not in (".conllu", ".mrg")
+        return "columns" if is_listed else readers.guess_for_spacing(lines, path)
+
+    def _parse(
+        self,
+        lines: list[str],
+        path: str | Path,
+        labelled: bool,
+        format: str | None = None,
+        columns: Any = None,
+        language: str | None = None,
+        first: int = 1,
+    ) -> Corpus:
+        format = format or self._guess(lines, path, labelled, columns)
         if columns is None and format == self.layout["format"]:
             columns = self.layout["columns"]
-        reading = readers.Settings(columns, False, _by_spaces)
+        reading = readers.Settings(columns, False, _by_spaces, first)
         words = readers.parse(lines, path, format, reading)
         examples = []
         for given in words.examples:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +12,10 @@ import numpy as np
 from dnlp.data import readers
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import read_lines
+from dnlp.data.files import read_blocks, read_lines
 from dnlp.data.named import locate
 from dnlp.data.readers import Columns, Settings
+from dnlp.data.readers.guess import HEAD_LINES
 from dnlp.data.tokenizer import Tokenizer
 from dnlp.errors import UserError
 from dnlp.tasks import kaggle, layout, output
@@ -85,22 +86,42 @@ class TokenTagging:
         self.tokenizer = Tokenizer(state["language"], self.words)
         self.tag_ids = state.get("tag_ids")
 
-    def read(
+    def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Corpus:
+        lines = read_lines(path, settings.pop("encoding", "utf-8"))
+        return self._parse(lines, path, labelled, **settings)
+
+    def stream(
+        self, path: str | Path, format: str | None = None, encoding: str = "utf-8", **settings: Any
+    ) -> Iterator[Corpus]:
+        """Raw text and JSON Lines come in parts. Columns are judged over the whole file."""
+        blocks, head = read_blocks(path, encoding), list[str]()
+        while len(head) < (1 if format else HEAD_LINES) and (lines := next(blocks, [])):
+            head += lines
+        format, first = format or self._guess(head, path, False, settings.get("columns")), 1
+        if format not in ("text", "jsonl"):
+            head += chain.from_iterable(blocks)
+        for lines in chain([head], blocks):
+            yield self._parse(lines, path, False, format, first=first, **settings)
+            first += len(lines)
+
+    def _guess(self, lines: list[str], path: str | Path, labelled: bool, columns: Columns) -> str:
+        return readers.guess_format(lines, path, labelled, self.is_tag)
+
+    def _parse(
         self,
+        lines: list[str],
         path: str | Path,
-        labelled: bool = True,
-        *,
+        labelled: bool,
         format: str | None = None,
         columns: Columns = None,
-        encoding: str = "utf-8",
         language: str | None = None,
+        first: int = 1,
     ) -> Corpus:
-        lines = read_lines(path, encoding)
-        format = format or readers.guess_format(lines, path, labelled, self.is_tag)
+        format = format or self._guess(lines, path, labelled, columns)
         is_remembered = columns is None and format == self.layout["format"]
         tokenizer = Tokenizer(language, self.words) if language else self.tokenizer
         settings = Settings(
-            self.layout["columns"] if is_remembered else columns, labelled, tokenizer
+            self.layout["columns"] if is_remembered else columns, labelled, tokenizer, first
         )
         corpus = readers.parse(lines, path, format, settings)
         if format == "columns" and self.labels:

@@ -44,8 +44,8 @@ def stream(path: str | Path, format: str | None, settings: Settings) -> Iterator
         head = next(blocks, [])
         format = format or guess_format(head, source, settings)
         parts = _READERS[format](chain([head], blocks), source, settings)
-    for part in parts:
-        part.source, part.format = source, format or part.format
+    for i, part in enumerate(parts):
+        part.source, part.format, part.is_first = source, format or part.format, i == 0
         part.labels = part.labels if settings.labelled else None
         yield part
 
@@ -65,7 +65,7 @@ def read(path: str | Path, format: str | None, settings: Settings) -> Documents:
         trees += last.originals or () if last.format == "trees" else ()
         spellings |= {x: normalize(x.strip()) for x in set(last.labels or ()) - spellings.keys()}
         labels += map(spellings.__getitem__, last.labels or ())
-    whole = replace(last, texts=texts, places=places, originals=trees or None)
+    whole = replace(last, texts=texts, places=places, originals=trees or None, is_first=True)
     if settings.labelled:
         whole.labels = labels
         if not texts:

@@ -22,6 +22,7 @@ class Documents:
     source: str = "input"
     format: str = "jsonl"
     layout: dict[str, Any] = field(default_factory=dict)  # How a table was read.
+    is_first: bool = True  # Of the parts of a file.
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -10,6 +10,7 @@ from dnlp.errors import UserError
 
 log = logging.getLogger(__name__)
 
+HEAD_LINES = 1000  # All that a guess looks at.
 _BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _BY_SUFFIX |= {".mrg": "trees", ".trees": "trees"}
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".tsv")
@@ -17,7 +18,7 @@ _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".tsv")
 
 def guess_for_spacing(lines: list[str], path: str | Path) -> str:
     """The format of text whose spaces are its labels. Unspaced lines look like lone words."""
-    rows = columns.split_rows(lines[:1000])
+    rows = columns.split_rows(lines[:HEAD_LINES])
     is_named = suffix(path) in (*_BY_SUFFIX, *_COLUMN_SUFFIXES)
     if (
         not is_named
@@ -34,7 +35,7 @@ def guess_format(
 ) -> str:
     if suffix(path) in _BY_SUFFIX:
         return _BY_SUFFIX[suffix(path)]
-    head = lines[:1000]
+    head = lines[:HEAD_LINES]
     first = next((line.strip() for line in head if line.strip()), "")
     if first.startswith('{"') and first.endswith("}"):
         format = "jsonl"

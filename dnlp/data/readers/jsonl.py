@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -37,7 +38,8 @@ def read_records(
 def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
     places = settings.places("tokens", "tags")
     examples = []
-    for number, example in read_records(lines, source, lambda x: _example(x, places, settings)):
+    convert = partial(_example, places=places, settings=settings)
+    for number, example in read_records(lines, source, convert, settings.first):
         example.lines = [number] * len(example.tokens)
         examples.append(example)
     return examples
