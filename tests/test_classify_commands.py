@@ -52,7 +52,7 @@ def test_a_table_comes_back_with_one_more_column(cli, run, write):
         ("a.csv", "x,opinion\n1,good\n2,\n3,bad\n", ["--text", "opinion"]),
         ("a.tsv", "1\tgood\n2\t\n3\tbad\n", ["--text", "1"]),
         ("a.txt", "id,body\n1,good\n2,\n3,bad\n", []),
-        ("a.txt", "5 good\n5\n-1 bad\n", []),
+        ("a.test", "5 good\n5\n-1 bad\n", []),
         ("a.txt", "__label__5 good\n\n__label__5 bad\n", []),
         ("a.jsonl", '{"body": "good"}\n{"body": ""}\n{"text": "bad"}\n', []),
     ],
@@ -130,6 +130,8 @@ def test_an_empty_text_a_lone_class_and_a_new_label(cli, caplog, write, recipe):
         ("classify/svm model.loss=multiclass_hinge", "learner=sgd"),
         ("classify/svm learner=gradient", "cannot train"),
         ("classify/svm task=tokens", "classify/ recipe"),
+        ("classify/svm data.relabel={sprot:x}", "Did you mean 'sport'"),
+        ("classify/svm data.train=lone.csv data.folds=2", "only one text"),
         ("classify/svm data.folds=1", "2 or more"),
         ("classify/svm data.folds=999", "cannot fill"),
         ("classify/svm data=sample data.test_holdout=0.2", "both set"),
@@ -141,6 +143,7 @@ def test_an_empty_text_a_lone_class_and_a_new_label(cli, caplog, write, recipe):
 def test_a_mistake_names_its_cause(cli, write, words, message):
     write("a.csv", table(ROWS))
     write("one.csv", "text,label\na,x\nb,x")
+    write("lone.csv", "text,label\na,x\nb,x\nc,x\nd,y")
     write("empty.csv", "text,label\n,x\n,y")
     write("ids.csv", "text,label\n" + "".join(f"a,{i}\n" for i in range(40)))
     status, out, err = cli("train", *words.split())
@@ -187,3 +190,31 @@ def test_the_confusion_matrix_is_in_tensorboard(write):
     lines = text.decode().split("\n")
     assert all(line.startswith("    ") for line in lines)  # A code block.
     assert [line.split()[-2:] for line in lines] == [["(1)", "(2)"], ["1", "0"], ["0", "2"]]
+
+
+def test_renaming_goes_by_a_files_labels_and_not_its_format(write):
+    def rows(labels):
+        return [("text", "label"), *zip(["bad", "awful", "good", "great"], labels, strict=True)]
+
+    settings = {"data.train": write("a.csv", table(rows("1245")))}
+    model = dnlp.train("classify/svm", settings | {"data.relabel": {1: 0, 2: 0, 4: 1, 5: 1}}).model
+    assert model.evaluate(write("raw.tsv", table(rows("1245"), delimiter="\t")))["accuracy"] == 100
+    assert model.evaluate(write("renamed.csv", table(rows("0011"))))["accuracy"] == 100
+    with pytest.raises(dnlp.UserError, match="one class of '1', '2'"):
+        model.evaluate(write("other.csv", table(rows("1122"))))
+
+
+def test_settings_may_name_pandas_booleans_and_a_class_that_a_fold_lacks(write):
+    write("a.csv", "text,label\n" + "good,True\nbad,False\n" * 3 + "meh,rare")
+    words = (
+        "data.train=a.csv data.folds=2 data.relabel={False:no} task.class_weights={True:3,rare:2}"
+    )
+    assert dnlp.train("classify/svm", words).model.task.labels == ["True", "no", "rare"]
+
+
+def test_raw_text_is_never_silently_taken_for_something_else(cli, run, write):
+    status, _, err = cli("predict", run, write("a.txt", "5 stars\n5 hours lost\n-1 for this\n"))
+    assert status == 1 and "--input-format" in err
+    assert cli("predict", run, write("a.txt", "Text, good please\nbad\n"))[1] == "5\n-1\n"
+    write("d/5.txt", "bad\nbad")
+    assert cli("predict", run, "d")[1].count("5.txt") == 1

@@ -17,6 +17,7 @@ from dnlp.data.documents import Settings
 from dnlp.data.documents.cells import split_rows
 from dnlp.data.sources import Download
 from dnlp.tasks import spreadsheet
+from dnlp.tasks.class_names import renamed
 
 PAIRS = [
     ("a fine, warm film; see it", "pos"),
@@ -88,7 +89,7 @@ def test_stray_quotes_in_a_plain_tsv_swallow_no_rows(write):
 CELLS = st.text('ab ,;"\n=\u2028\x85é', max_size=6).map(lambda x: x.lstrip(" "))
 
 
-@given(st.lists(st.tuples(CELLS, CELLS), max_size=5), st.sampled_from(",;\t"))
+@given(st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=5), st.sampled_from(",;\t"))
 def test_cells_survive_pythons_writer(rows, separator):
     lines = table(rows, delimiter=separator, lineterminator="\n").split("\n")[:-1]
     assert [tuple(cells) for _, cells in split_rows(lines, separator, "")] == rows
@@ -97,6 +98,9 @@ def test_cells_survive_pythons_writer(rows, separator):
 @given(st.text("a\r\né\u2028"), st.integers(1, 5), st.sampled_from(["utf-8", "utf-16"]))
 def test_lines_do_not_depend_on_how_bytes_arrive(text, size, encoding):
     class Pipe(io.BytesIO):
+        def seekable(self):
+            return False
+
         def read1(self, _):
             return self.read(size)
 
@@ -105,6 +109,17 @@ def test_lines_do_not_depend_on_how_bytes_arrive(text, size, encoding):
     ]
     plain = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     assert lines == (plain.removesuffix("\n").split("\n") if text else [])
+
+
+def test_a_line_break_in_a_middle_column_of_a_tsv(write):
+    rows = [("id", "text", "label"), (1, "two\nlines", "a"), (2, "one", "b")]
+    assert read(write("a.tsv", table(rows, delimiter="\t"))) == [row[1:] for row in rows[1:]]
+
+
+def test_a_class_may_be_named_license(write):
+    for name in "d/license/1", "d/readme/license.txt", "d/readme/README", "d/LICENSE":
+        write(name, "x")
+    assert read("d") == [("x", "license"), ("x", "readme")]
 
 
 def test_a_long_cell_with_line_breaks(write):
@@ -131,7 +146,7 @@ def test_trees_give_sentences_or_phrases(write):
     assert documents.phrases_of(sentences, distinct=False).labels == list("22343")
     distinct = documents.phrases_of(sentences, distinct=True)
     assert distinct.texts == ["(", "8\xa01/2", "( 8\xa01/2", "( ( 8\xa01/2"]
-    assert documents.relabelled(distinct, {"2": None, "4": "3"}).labels == list("333")
+    assert renamed(distinct, {"2": None, "4": "3"}).labels == list("333")
 
 
 @pytest.mark.parametrize("kind", ["folder", "zip", "tar", "folder with an archive"])
@@ -182,6 +197,15 @@ def test_a_file_for_each_class(write, name):
         ("a.jsonl", '{"text": "x", "label": [1]}', {}, "one label"),
         ("a.txt", "__label__a __label__b x", {}, "a.txt:1: there are several labels"),
         ("a.txt", "__label__a x\n" * 9 + "y", {}, "a.txt:10: this text has no label"),
+        ("a.txt", "1 x\n" * 9 + "no label", {}, "a.txt:10: .*number"),
+        (
+            "a.csv",
+            "id,body,label\n1,x,y\n2,text,label\n3,z,y",
+            {},
+            "a.csv:1: there is no column 'text'",
+        ),
+        ("a.csv", "\ufefftext,label\nx,y", {"encoding": "cp1252"}, "Its encoding is utf-8"),
+        ("a.csv", "text,label\nx,y", {"encoding": "hex"}, "Unknown encoding"),
         ("a.txt", "Just some text.", {}, "where the labels are"),
     ],
 )

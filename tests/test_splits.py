@@ -18,7 +18,7 @@ from dnlp.run import splits, training
 from dnlp.run.experiment import Data
 from dnlp.tasks.classification import Classification
 
-SIZES = st.lists(st.integers(1, 40), min_size=1, max_size=4).map(lambda sizes: [30, *sizes])
+SIZES = st.lists(st.integers(1, 40), min_size=1, max_size=4).map(lambda sizes: [30, 2, *sizes])
 
 
 def labelled(sizes):

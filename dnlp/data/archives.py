@@ -11,21 +11,21 @@ from typing import IO
 
 from dnlp.errors import UserError
 
-_NOT_DATA = re.compile(
-    r"(?i:\..*|__macosx|(readme|licen[cs]e|copying)(\.\w+)?|desktop\.ini|thumbs\.db)|.*\.README.*"
-).fullmatch
+_IS_HIDDEN = re.compile(r"(?i)\..*|__macosx|desktop\.ini|thumbs\.db").fullmatch
+# In lower case, `license` may well be a class.
+_IS_NOTE = re.compile(r"((?i:readme)|LICEN[CS]E|COPYING)(\.\w+)?|.*\.README.*").fullmatch
 
 
 def _is_data(relative: PurePath) -> bool:
-    return not any(map(_NOT_DATA, relative.parts))
+    return not (any(map(_IS_HIDDEN, relative.parts)) or _IS_NOTE(relative.name))
 
 
 def data_files(folder: Path) -> list[Path]:
     """All under a folder except for its licence, notes and hidden files."""
     found = []
     for path in sorted(folder.glob("*")):
-        if not _NOT_DATA(path.name):
-            found += data_files(path) if path.is_dir() else [path]
+        if not _IS_HIDDEN(path.name):
+            found += data_files(path) if path.is_dir() else [path] * (not _IS_NOTE(path.name))
     return found
 
 

@@ -48,13 +48,15 @@ def line_blocks(
     Only CR and LF end a line: `str.splitlines` would also cut at U+2028.
     """
     try:
+        "".encode(encoding)  # Which refuses codecs that are not for text.
         decode = codecs.getincrementaldecoder(encoding)().decode
     except LookupError as error:
         raise UserError(f"Unknown encoding '{encoding}'. Try utf-8, cp1252 or utf-16.") from error
-    done, is_last = 0, False
+    done, is_last, is_pipe = 0, False, not stream.seekable()
     unfinished: list[str] = []
     while not is_last:
-        is_last = not (content := stream.read1(_BLOCK_BYTES))
+        content = stream.read1(_BLOCK_BYTES) if is_pipe else stream.read(_BLOCK_BYTES)
+        is_last = not content if is_pipe else len(content) < _BLOCK_BYTES
         try:
             piece = decode(content, is_last)
         except UnicodeError as error:
@@ -69,6 +71,8 @@ def line_blocks(
                 raise UserError(
                     f"{source}:1: this is not {encoding} text. Is its encoding utf-16-le?"
                 )
+            if content.startswith(codecs.BOM_UTF8) and piece.startswith("ï»¿"):
+                raise UserError(f"{source}:1: this is not {encoding} text. Its encoding is utf-8.")
             piece = piece.removeprefix("\ufeff")
         unfinished.append(piece)
         if is_last or "\n" in piece or "\r" in piece:

@@ -19,6 +19,7 @@ from dnlp.errors import UserError
 log = logging.getLogger(__name__)
 
 PREFIX = "named:"
+_LICENCES = ("licence", "license", "copying")
 SAMPLE = Path(__file__).parent / "sample"
 
 
@@ -81,7 +82,8 @@ def locate_all(reference: str | Path) -> list[Path]:
     """A file, or all the files under a folder except for its licence, notes and hidden files."""
     if not (root := locate(reference)).is_dir():
         return [root]
-    if not (paths := archives.data_files(root)):
+    paths = [x for x in archives.data_files(root) if x.stem.lower() not in _LICENCES]
+    if not paths:
         raise UserError(f"{root}: there are no files in this folder.")
     return paths
 

@@ -20,6 +20,8 @@ from dnlp.nn.cores import map_batches
 from dnlp.nn.dropout import Dropout
 from dnlp.tasks.classification import Classification, Classified
 
+_SHORT_TEXT = 128  # Words.
+
 
 class NeuralClassifier(Network):
     """Encode a text's words as a tagger does, and pool their states into one vector.
@@ -87,7 +89,9 @@ class NeuralClassifier(Network):
     def encode(self, train: Documents) -> Encoded:
         (words, texts), gold = self.task.spell(train), self.task.targets(train)
         self._counts = TextCounts.of(NGrams().fit(texts), gold, len(words) + 1)
-        draw = batching.with_empty_rows if self._pads else batching.at_random
+        # A GPU pads for every encoder, which costs little until texts are long.
+        is_long = self.encoder and self.device.type != "cpu" and texts.lengths.max() > _SHORT_TEXT
+        draw = batching.with_empty_rows if self._pads or is_long else batching.at_random
         costs = self.task.costs(train)
         return Encoded(texts, self._spell(words), (gold, costs / costs.mean()), draw)
 

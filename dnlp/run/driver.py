@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dnlp.data import named
+from dnlp.data.archives import data_files
 from dnlp.data.files import checksum, write_text
 from dnlp.errors import UserError
 from dnlp.run import console, environment, folder, folds, splits
@@ -31,8 +32,8 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
     started = time.perf_counter()
     experiment = Experiment(config)
     with console.recorded_log() as log_to, environment.limit_threads(experiment.threads):
-        data_files = experiment.data.files().values()
-        checksums = {x: _checksum(x, x in data_files) for x in dict.fromkeys(experiment.files)}
+        inputs = experiment.data.files().values()
+        checksums = {x: _checksum(x, x in inputs) for x in dict.fromkeys(experiment.files)}
         path = Path(experiment.run_dir).expanduser() if experiment.run_dir else None
         if path:
             folder.check_reusable(path, experiment.config, checksums)
@@ -68,11 +69,10 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
 
 def _checksum(reference: str, is_data: bool) -> str:
     """For a folder, those of its files. In data, their names are labels and count too."""
-    root, paths = named.locate(reference), named.locate_all(reference)
-    if is_data and root.is_dir():
-        listing = [(path.relative_to(root).as_posix(), checksum(path)) for path in paths]
+    if is_data and (root := named.locate(reference)).is_dir():
+        listing = [(path.relative_to(root).as_posix(), checksum(path)) for path in data_files(root)]
         return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
-    return " ".join(map(checksum, paths))
+    return " ".join(map(checksum, named.locate_all(reference)))
 
 
 def _set_up(experiment: Experiment, source: Splits, started: float) -> Training:

@@ -133,7 +133,8 @@ def check_settings(target: Callable[..., Any], settings: Mapping[str, Any], pref
                     f"{key} is a part, chosen on the command line as in model/head=softmax, or "
                     "under `defaults` as in `override /data: conll2000`. See `dnlp list`."
                 )
-            wanted = wanted.replace("collections.abc.", "").replace("None", "null")
+            wanted = wanted.replace("collections.abc.", "").replace("NoneType", "None")
+            wanted = wanted.replace("None", "null")
             raise SettingError(f"{key} must be {wanted}, not {value!r}.")
 
 

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from dnlp.data import named
-from dnlp.errors import UserError
+from dnlp.errors import UserError, suggest
 from dnlp.run.experiment import Data
 from dnlp.tasks.base import Task
 
@@ -18,7 +18,10 @@ Splits = dict[str, Any]  # The task's data, under `train` and perhaps `dev` and 
 
 def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
     """Refuse a setting that only another task reads. `spelled` goes before a key in messages."""
-    for key in sorted(reading.keys() - {*Data.EVERY_TASK, *getattr(task, "data_keys", ())}):
+    known = {*Data.EVERY_TASK, *getattr(task, "data_keys", ())}
+    for key in sorted(reading.keys() - known):
+        if not hasattr(Data, key):
+            raise UserError(f"There is no setting '{key}'. {suggest(key, known)}")
         raise UserError(
             f"{spelled}{key} is for classifiers. Use a classify/ recipe, or name a tagger's "
             f"columns with {spelled}columns."
@@ -80,4 +83,13 @@ def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray:
     """Each example's fold. Dealt like cards, so that every stratum is spread evenly."""
     if (folds := settings.folds or 1) > len(data):
         raise UserError(f"{settings.train}: {len(data)} example(s) cannot fill data.folds={folds}.")
-    return np.argsort(_shuffled(task, data, settings.split_seed)[0]) % folds
+    order, sizes = _shuffled(task, data, settings.split_seed)
+    fold_of = np.argsort(order) % folds
+    if len(sizes) > 1:
+        strata = cast(Any, task).strata(data)
+        if any(np.ptp(strata[fold_of != fold]) == 0 for fold in range(folds)):
+            raise UserError(
+                f"{settings.train}: a class has only one text, so a fold would be left with one "
+                "class to train on. Add texts, or set data.folds=null."
+            )
+    return fold_of

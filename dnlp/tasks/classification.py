@@ -18,6 +18,7 @@ from dnlp.errors import UserError, require_positive, suggest
 from dnlp.features.words import Splitting, WordIndex
 from dnlp.tasks import class_metrics, class_output
 from dnlp.tasks.base import Statistics
+from dnlp.tasks.class_names import as_label, listed, renamed, renamed_if_need_be, renaming
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +43,6 @@ class Classified(NamedTuple):
         return (masses / masses.sum(0)).T
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(x[:40]) for x in names[:10]) + ", ..." * (len(names) > 10)
-
-
 class Classification:
     """Scored by accuracy and macro F1.
 
@@ -68,6 +65,8 @@ class Classification:
     ) -> None:
         self.vocabulary, self.metric = WordIndex(tokenizer, lowercase), metric
         self.class_weights = class_weights
+        if isinstance(class_weights, Mapping):
+            require_positive(**{"each of class_weights": min(class_weights.values())})
         self.labels: list[str] = []
         self.layout: dict[str, Any] = {}  # Of the training file.
         self._train: tuple[Documents, Ragged] | None = None
@@ -92,8 +91,17 @@ class Classification:
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Documents:
         found = reading.read(path, settings.get("format"), self._settings(labelled, settings))
-        names = self.layout.get("relabel") if found.format == self.layout.get("format") else None
-        return reading.relabelled(found, _as_labels(settings.get("relabel")) or names)
+        if self.labels:
+            return renamed_if_need_be(found, self.layout.get("relabel"))
+        if given := settings.get("relabel"):
+            found = renamed(found, renaming(given, found))
+        if isinstance(self.class_weights, Mapping):  # Against the whole file, and not a fold.
+            labels = found.classes.types
+            for name in {as_label(key, labels) for key in self.class_weights} - set(labels):
+                raise UserError(
+                    f"task.class_weights: no class is '{name}'. {suggest(name, labels)}"
+                )
+        return found
 
     def stream(self, path: str | Path, **settings: Any) -> Iterator[Documents]:
         return reading.stream(path, settings.get("format"), self._settings(False, settings))
@@ -106,29 +114,30 @@ class Classification:
     def strata(self, data: Documents) -> np.ndarray:
         return data.classes.ids
 
-    def expand(self, train: Documents, phrases: Any = None, **settings: Any) -> Documents:
+    def expand(self, train: Documents, phrases: Any = None, **_: Any) -> Documents:
         """What to train on. It follows any split, so a scored tree gives it no phrases."""
-        if not phrases or train.format != "trees":
-            return train
-        found = reading.phrases_of(train, distinct=phrases == "distinct")
-        return reading.relabelled(found, _as_labels(settings.get("relabel")))
+        if phrases and train.format == "trees":
+            found = reading.phrases_of(train, distinct=phrases == "distinct")
+            return renamed(found, train.layout.get("relabel"))
+        if phrases:
+            log.info(f"{train.source} holds no trees, so data.phrases does not apply.")
+        return train
 
-    def fit(self, train: Documents, relabel: Any = None, **_: Any) -> None:
+    def fit(self, train: Documents, **_: Any) -> None:
         counts = train.classes.counts()
         self.labels = sorted(counts, key=lambda x: (len(x) if x.isdecimal() else np.inf, x))
         self.layout = {x: place for x, place in train.layout.items() if place is not None}
-        self.layout |= {"format": train.format, "relabel": _as_labels(relabel)}
+        self.layout |= {"format": train.format}
         if len(counts) < 2:
             raise UserError(
-                f"{train.source}: every training text has the label {_listed(self.labels)}, but a "
+                f"{train.source}: every training text has the label {listed(self.labels)}, but a "
                 "classifier needs two classes or more."
             )
         if len(counts) > max(30, 0.9 * len(train)):
             raise UserError(
                 f"{train.source}: nearly every text has a label of its own "
-                f"({_listed(self.labels)}). Is data.label the right column?"
+                f"({listed(self.labels)}). Is data.label the right column?"
             )
-        self.costs(train)  # To refuse bad class weights now.
         words = self.vocabulary.number(train.texts, add=True)
         self._train, empty = (train, words), int((words.lengths == 0).sum())
         if empty == len(train):
@@ -138,10 +147,10 @@ class Classification:
             f"classes." + f" Empty texts: {empty:,}." * (empty > 0)
         )
         if rare := [label for label in self.labels if counts[label] == 1]:
-            log.warning(f"{train.source}: classes with only one training text: {_listed(rare)}")
+            log.warning(f"{train.source}: classes with only one training text: {listed(rare)}")
         folded = Counter(label.lower() for label in self.labels)
         if alike := [label for label in self.labels if folded[label.lower()] > 1]:
-            log.warning(f"{_listed(alike)} are separate classes. data.relabel can join them.")
+            log.warning(f"{listed(alike)} are separate classes. data.relabel can join them.")
 
     def word_ids(self, data: Documents) -> Ragged:
         """Each text's words in `vocabulary`, or -1."""
@@ -173,21 +182,16 @@ class Classification:
         gold = self.targets(train)
         if isinstance(self.class_weights, str):
             return (len(gold) / len(self.labels) / np.bincount(gold)).astype(np.float32)[gold]
-        given = {_as_label(key): weight for key, weight in self.class_weights.items()}
-        for name in given.keys() - set(self.labels):
-            raise UserError(
-                f"task.class_weights: no class is '{name}'. {suggest(name, self.labels)}"
-            )
-        require_positive(**{"each of task.class_weights": min(given.values())})
+        given = {as_label(key, self.labels): x for key, x in self.class_weights.items()}
         return np.array([given.get(label, 1) for label in self.labels], np.float32)[gold]
 
     def check(self, data: Documents) -> None:
         if (novel := np.flatnonzero(self.targets(data) < 0)).size:
-            names = _listed(sorted(set(data.select(novel).labels or ())))
+            names = listed(sorted(set(data.select(novel).labels or ())))
             if len(novel) == len(data) > 10:
                 raise UserError(
                     f"{data.source}: its labels ({names}) are not those of the training data "
-                    f"({_listed(self.labels)})."
+                    f"({listed(self.labels)})."
                 )
             log.warning(
                 f"{data.where(novel[0])}: labels that are not in the training data will count as "
@@ -213,7 +217,9 @@ class Classification:
         records: list[dict[str, Any]] = [{"label": label, name: value} for label, value in pairs]
         if classified.n_best:
             ranks = np.argsort(-classified.scores, 1, "stable")[:, : classified.n_best].tolist()
-            for record, own, values in zip(records, ranks, confidences.tolist(), strict=True):
+            for record, own, values in zip(
+                records, ranks, confidences.round(6).tolist(), strict=True
+            ):
                 record["n_best"] = [{"label": self.labels[c], name: values[c]} for c in own]
         if data.labels:
             for record, text, gold in zip(records, data.texts, data.labels, strict=True):
@@ -224,17 +230,6 @@ class Classification:
         name = "probability" if classified.probabilistic else "score"
         records = list(self.records(replace(data, labels=None), classified))
         return class_output.render(data, records, format, name, self.labels)
-
-
-def _as_label(key: Any) -> str:
-    """YAML and the command line read `1` and `true` as other things than text."""
-    return str(key).lower() if isinstance(key, bool) else str(key)
-
-
-def _as_labels(names: Mapping[Any, Any] | None) -> dict[str, str | None] | None:
-    if not names:
-        return None
-    return {_as_label(old): None if new is None else _as_label(new) for old, new in names.items()}
 
 
 def _as_text(index: int, given: Any) -> str:

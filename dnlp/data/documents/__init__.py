@@ -1,6 +1,6 @@
 """Files and folders to texts with a label each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -16,7 +16,7 @@ from dnlp.data.files import name_of, read_blocks, suffix, without_collecting
 from dnlp.data.vocabulary import normalize
 from dnlp.errors import UserError, suggest
 
-__all__ = ["Documents", "Place", "Settings", "phrases_of", "read", "relabelled", "stream"]
+__all__ = ["Documents", "Place", "Settings", "phrases_of", "read", "stream"]
 
 _READERS: dict[str, Any] = {
     "csv": partial(tables.read, ","),
@@ -72,14 +72,8 @@ def read(path: str | Path, format: str | None, settings: Settings) -> Documents:
             raise UserError(f"{whole.source}: there are no texts in it.")
         if "" in spellings.values():
             raise UserError(f"{whole.where(labels.index(''))}: this text has no label.")
+        words = [x for x in spellings.values() if not x.lstrip("+-").isdecimal()]
+        if (format, whole.format) == (None, "label_first") and 0 < len(words) < len(spellings):
+            where = whole.where(min(map(labels.index, words)))
+            raise UserError(f"{where}: this line does not start with a number, as others do.")
     return whole
-
-
-def relabelled(documents: Documents, names: Mapping[str, str | None] | None) -> Documents:
-    """With the labels in `names` replaced. Texts whose new label is None are left out."""
-    if not (names and documents.labels):
-        return documents
-    labels: list[Any] = [names.get(label, label) for label in documents.labels]
-    if not (kept := [i for i, label in enumerate(labels) if label is not None]):
-        raise UserError(f"{documents.source}: data.relabel leaves out every text.")
-    return replace(documents, labels=labels).select(kept)

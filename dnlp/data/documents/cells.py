@@ -38,13 +38,12 @@ def split_rows(lines: Iterable[str], separator: str, source: str) -> Iterator[Ro
                     'cell. Within a quoted cell, write "" for ".'
                 ) from error
             cells = []
-        if separator == "\t" and (not cells or _are_rows(line, taken)):
+        if separator == "\t" and (not cells or _are_rows(line, taken, len(cells) - 1)):
             cells = line.split(separator)
             returned += reversed(taken)
         yield number, cells
 
 
-def _are_rows(first: str, others: list[tuple[int, str]]) -> bool:
-    """Whether lines that seem to be one quoted cell each have the tabs of a whole row."""
-    tabs = {line.count("\t") for _, line in others if line}
-    return "\t" in first and tabs == {first.count("\t")}
+def _are_rows(first: str, others: list[tuple[int, str]], tabs: int) -> bool:
+    """Whether a quoted cell starts and ends on lines that each have the tabs of a whole row."""
+    return bool(others) and 0 < tabs <= min(first.count("\t"), others[-1][1].count("\t"))

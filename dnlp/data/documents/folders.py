@@ -66,7 +66,9 @@ def read(root: Path, format: str | None, settings: Settings) -> Iterator[Documen
     nested = {path: x for path, x in files.items() if len(path) > depth + 1}
     flat = {path: x for path, x in files.items() if len(path) == depth + 1}
     names = _class_names([path[-1] for path in flat]) if flat else []
-    are_classes = settings.labelled or set(names) <= set(settings.classes)
+    are_classes = settings.labelled or (
+        settings.remembered.get("format") == "files" and set(names) <= set(settings.classes)
+    )
     if format == "files" or (not format and not nested and are_classes):
         yield from _by_file(root, flat, names, settings.keep_blank or not settings.labelled)
     elif not settings.labelled:
@@ -96,10 +98,9 @@ def _by_folder(files: Files, depth: int | None) -> Iterator[Documents]:
 def _by_file(root: Path, files: Files, names: list[str], keep_blank: bool) -> Iterator[Documents]:
     tables = [x[-1] for x in files if suffix(x[-1]) in (".csv", ".tsv", ".jsonl")]
     if tables or len(_SPLITS.intersection(names)) > 1 or not files:
-        raise UserError(
-            f"{root}: this is not a file of lines for each class. Name one file in it, as in "
-            f"{root / next(iter(tables), 'train.txt')}."
-        )
+        mend = f"Name one file in it, as in {root / next(iter(tables), 'train.txt')}."
+        mend = mend if root.is_dir() else "Unpack it, and name one file."
+        raise UserError(f"{root}: this is not a file of lines for each class. {mend}")
     log.info(f"{root}: each file is read as a class, with a text on each line.")
     for (path, read_file), name in zip(files.items(), names, strict=True):
         lines = read_file()

@@ -6,7 +6,7 @@ import re
 from dnlp.data.documents import tables
 from dnlp.data.documents.base import Settings
 from dnlp.data.documents.lines import MARK
-from dnlp.data.files import suffix
+from dnlp.data.files import STDIN, name_of, suffix
 from dnlp.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -50,11 +50,13 @@ def _by_content(lines: list[str], source: str, settings: Settings) -> str:
             "label_first, with data.format= when training and --input-format otherwise."
         )
     if len(lines) >= 3 and classes:
-        if all(line.split()[0] in settings.classes for line in lines):
+        has_labels = all(line.split()[0] in settings.classes for line in lines)
+        is_plain = suffix(source) == ".txt" or source == name_of(STDIN)
+        if has_labels and (settings.remembered.get("format") == "label_first" or not is_plain):
             return "label_first"
-        if mostly(rf'"?({classes})"?[,;\t]|.*[,;\t]"?({classes})"?$'):
+        if has_labels or mostly(rf'"?({classes})"?[,;\t]|.*[,;\t]"?({classes})"?$'):
             raise UserError(
-                f"{source}: this may be a table with labels, or raw text. "
-                "Say which with --input-format csv, tsv or text."
+                f"{source}: its lines may hold labels, or be raw text. "
+                "Say which with --input-format label_first, csv, tsv or text."
             )
     return "text"

@@ -48,20 +48,24 @@ def _named(cells: list[str], places: list[Place]) -> list[int]:
 
 
 def _heading_row(rows: list[Row], settings: Settings) -> Row | None:
-    """The row that names the columns, below any title."""
+    """The row that names the columns. Any above it are titles, which have fewer cells."""
     roles = ("text", "label") if settings.labelled else ("text",)
-    found = [
-        (sum(bool(_named(cells, settings.candidates(x))) for x in roles), -number, cells)
-        for number, cells in rows[: _TITLE_ROWS if settings.header is not False else 0]
-    ]
-    count, number, cells = max(found, default=(0, 0, []))
-    return (-number, cells) if count else None
+    best, most, widest = None, 0, 0
+    for row in rows[: _TITLE_ROWS if settings.header is not False else 0]:
+        named = sum(bool(_named(row[1], settings.candidates(role))) for role in roles)
+        filled = sum(bool(cell.strip()) for cell in row[1])
+        if named > most and filled > widest:
+            best, most = row, named
+        widest = max(widest, filled)
+    return best
 
 
 def has_heading(lines: list[str], settings: Settings) -> bool:
     """Whether these lines start with a row of several cells, one of which names the text."""
-    rows = (row for separator in SEPARATORS for row in _head(lines[:1], separator))
-    return any(len(cells) > 1 and _named(cells, settings.candidates("text")) for _, cells in rows)
+    rows = (
+        cells for x in SEPARATORS for _, cells in _head(lines[:1], x) if f"{x} " not in lines[0]
+    )
+    return any(len(cells) > 1 and _named(cells, settings.candidates("text")) for cells in rows)
 
 
 def _separator(lines: list[str], usual: str, settings: Settings) -> str:
