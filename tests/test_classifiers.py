@@ -270,7 +270,24 @@ def test_telling_features_follow_their_definitions(fit, recipe):
 
 @pytest.mark.parametrize("recipe", ["cnn", "mlp", "lstm"])
 def test_the_loss_stays_on_the_models_device(fit, recipe):
-    model = fit(recipe, {"learner.epochs": 1}).model
+    model = fit(recipe, {"learner.epochs": 1, "model.adversarial": 0.1}).model
     train = model.task.read(SAMPLE / "dev.jsonl")
     [batch, *_] = model.encode(train).batches(8, np.random.default_rng(0))
     assert model.to("meta").train().loss(batch).is_meta
+
+
+def test_adversarial_training_raises_the_loss_that_it_trains_on(fit):
+    model = fit("cnn", {"learner.epochs": 1}).model.eval()
+    data = model.encode(model.task.read(SAMPLE / "dev.jsonl"))
+    [batch] = data.batches(60, np.random.default_rng(0))
+    found = []
+    for model.adversarial in 0.0, 0.01, 0.1:
+        found.append(model.loss(batch).item())
+    assert found[0] < found[1] < found[2]
+
+
+@pytest.mark.parametrize("recipe", ["cnn", "mlp", "lstm"])
+def test_whole_batches_of_empty_texts_train(write, recipe):
+    data = {"data.train": write("a.txt", "0 \n" * 200 + "1 word\n" * 9), "model.adversarial": 0.1}
+    model = dnlp.train(f"classify/{recipe}", data | {"model/embedders/chars": "cnn"}).model
+    assert model.tag(["", "word"]) == ["0", "1"]

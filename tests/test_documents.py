@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -107,7 +108,7 @@ def test_lines_do_not_depend_on_how_bytes_arrive(text, size, encoding):
     lines = [
         x for block in files.line_blocks(Pipe(text.encode(encoding)), "", encoding) for x in block
     ]
-    plain = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    plain = re.sub("\r\r\n|\r\n|\r", "\n", text)
     assert lines == (plain.removesuffix("\n").split("\n") if text else [])
 
 

@@ -13,3 +13,4 @@ pooling: max        # or mean
 hidden_dim: null    # of a layer before the softmax
 dropout: 0.5        # after pooling
 input_dropout: 0.1  # on word vectors
+adversarial: 0.0    # how far to push them towards a higher loss in training

@@ -21,6 +21,13 @@ from dnlp.nn.dropout import Dropout
 from dnlp.tasks.classification import Classification, Classified
 
 _SHORT_TEXT = 128  # Words.
+_LONGEST_PUSH = 3  # Of any word, in units of `adversarial`.
+
+
+def _renumbered(texts: Ragged) -> tuple[np.ndarray, Ragged]:
+    """The distinct words, of which there is at least one, and the texts as places among them."""
+    types, places = np.unique(texts.values, return_inverse=True)
+    return types if len(types) else np.zeros(1, np.int32), Ragged(places, texts.offsets)
 
 
 class NeuralClassifier(Network):
@@ -31,6 +38,8 @@ class NeuralClassifier(Network):
         hidden_dim: of a ReLU layer between the pooling and the softmax.
         dropout: after the pooling, and after that layer.
         input_dropout: on the vector of each distinct word of a batch.
+        adversarial: train on vectors that are pushed about this far in the direction that raises
+            the loss (Miyato et al., 2017). A step then takes twice as long.
     """
 
     ranks_classes = True
@@ -44,12 +53,14 @@ class NeuralClassifier(Network):
         hidden_dim: int | None = None,
         dropout: float = 0.5,
         input_dropout: float = 0.0,
+        adversarial: float = 0.0,
         device: str = "auto",
     ) -> None:
         require_rate(dropout=dropout, input_dropout=input_dropout)
-        require_positive(hidden_dim=hidden_dim)
+        require_positive(hidden_dim=hidden_dim, adversarial=adversarial or None)
         super().__init__(task.words, embedders)
         self.task, self.pooling, self.input_dropout = task, pooling, Dropout(input_dropout)
+        self.adversarial = adversarial
         self.encoder: Any = encoder and encoder(input_dim=self.word_dim)
         self.pooled_dim = width = self.encoder.output_dim if self.encoder else self.word_dim
         hidden = [nn.Linear(width, hidden_dim), nn.ReLU(), Dropout(dropout)] if hidden_dim else []
@@ -79,12 +90,11 @@ class NeuralClassifier(Network):
         indices, starts = (to_device(x, vectors.device) for x in (places, texts.offsets[:-1]))
         return F.embedding_bag(indices, vectors.float(), starts, mode=self.pooling)
 
-    def _scores(self, embed: Callable[[np.ndarray], Tensor], texts: Ragged) -> Tensor:
-        """(B, C). `embed` gives the vectors of some word types."""
+    def _scores(self, vectors: Tensor, texts: Ragged) -> Tensor:
+        """(B, C) from rows of `vectors`."""
         if not len(texts.values):
-            return self.head(torch.zeros(len(texts), self.pooled_dim, device=self.device))
-        types, words = np.unique(texts.values, return_inverse=True)
-        return self.head(self._pool(self.input_dropout(embed(types)), Ragged(words, texts.offsets)))
+            return self.head(vectors.new_zeros(len(texts), self.pooled_dim))
+        return self.head(self._pool(self.input_dropout(vectors), texts))
 
     def encode(self, train: Documents) -> Encoded:
         (words, texts), gold = self.task.spell(train), self.task.targets(train)
@@ -98,10 +108,21 @@ class NeuralClassifier(Network):
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
         data = batch.data
-        texts = data.sentences.take(batch.rows)
-        scores = self._scores(lambda types: self._embed(data.spellings, types), texts).float()
-        gold, costs = (to_device(x[batch.rows], scores.device) for x in data.targets)
-        return (F.cross_entropy(scores, gold, reduction="none") * costs).sum()
+        types, texts = _renumbered(data.sentences.take(batch.rows))
+        vectors = self._embed(data.spellings, types)
+        gold, costs = (to_device(x[batch.rows], vectors.device) for x in data.targets)
+
+        def loss_of(vectors: Tensor) -> Tensor:
+            scores = self._scores(vectors, texts).float()
+            return (F.cross_entropy(scores, gold, reduction="none") * costs).sum()
+
+        if self.adversarial and len(texts.values):
+            probe = vectors.detach().requires_grad_()
+            [uphill] = torch.autograd.grad(loss_of(probe), probe)
+            lengths = uphill.norm(dim=1, keepdim=True)
+            unit = torch.maximum(lengths.mean(), lengths / _LONGEST_PUSH).clamp_min(1e-20)
+            vectors = vectors + self.adversarial * uphill / unit
+        return loss_of(vectors)
 
     def predict(self, data: Documents, n_best: int | None = None) -> Classified:
         if self.training:
@@ -110,11 +131,10 @@ class NeuralClassifier(Network):
         vectors = self._embed_all(words or [""])
         scores = np.empty((len(data), len(self.task.labels)), np.float32)
 
-        def embed(types: np.ndarray) -> Tensor:
-            return vectors.index_select(0, to_device(types.astype(np.int64), vectors.device))
-
         def classify(rows: np.ndarray) -> None:
-            scores[rows] = self._scores(embed, texts.take(rows)).numpy(force=True)
+            types, own = _renumbered(texts.take(rows))
+            used = vectors.index_select(0, to_device(types, vectors.device))
+            scores[rows] = self._scores(used, own).numpy(force=True)
 
         tokens = PREDICTION_TOKENS * (1 if self._pads else 4)  # More words then come again.
         map_batches(classify, batching.for_inference(texts.lengths.clip(1), tokens), self.device)

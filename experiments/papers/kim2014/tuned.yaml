@@ -1,11 +1,17 @@
 # @package _global_
-# CNN-non-static (Kim, 2014), with GloVe for word2vec. Choose a cell with data=.
+# CNN-non-static (Kim, 2014), with GloVe and adversarial training. Choose a cell with data=.
 defaults:
   - /classify/cnn
   - override /data: sst1
   - _self_
 
 vectors: glove.6B.100d.txt
+
+model:
+  adversarial: 0.1
+
+learner:
+  epochs: 14
 
 expect:
   metric: accuracy
