@@ -6,6 +6,7 @@ import dnlp
 from dnlp.data.named import locate
 from dnlp.data.schemes import find_spans, write_tags
 from dnlp.data.vectors import read_vectors
+from dnlp.run.experiment import Expectation
 from dnlp.tasks.spans import SpanTagging
 from dnlp.tasks.tagging import TokenTagging
 
@@ -51,3 +52,28 @@ def test_one_epoch_of_a_small_tagger_learns_conll2003(real_data):
     settings = {"learner.epochs": 1, "learner.lr": 0.01, "model.encoder.hidden_dim": 50}
     run = dnlp.train("ner/lstm_crf", settings | {"data": "conll2003", "vectors": vectors})
     assert run.metrics["dev"]["f1"] > 84
+
+
+@pytest.mark.parametrize("model", ["naive_bayes", "svm", "nbsvm"])
+def test_wang_and_mannings_hardest_cells(real_data, model):
+    real_data("mpqa")
+    run = dnlp.train(f"papers/wang_manning2012/{model}", {"data": "mpqa"})
+    assert run.metrics["test"]["accuracy"] >= Expectation(**run.config["expect"]).floor > 85
+
+
+def test_homework_1_and_its_submission(real_data):
+    real_data("sst")
+    course = real_data("cs287/hw1") / "stsa.fine.test"
+    run = dnlp.train("hw1/naive_bayes")
+    assert run.metrics["test"]["texts"] == 2210 and run.metrics["test"]["accuracy"] >= 40.5
+    heading, *rows = run.model.predict_file(course, "kaggle")
+    gold = [f"{i},{int(line[0]) + 1}" for i, line in enumerate(course.open(encoding="utf-8"), 1)]
+    right = sum(a == b for a, b in zip(rows, gold, strict=True))
+    assert heading == "ID,Category"
+    assert 100 * right / 2210 == pytest.approx(run.metrics["test"]["accuracy"], abs=0.1)
+
+
+def test_the_binary_treebank_has_its_published_sizes(real_data):
+    real_data("sst")
+    metrics = dnlp.train("classify/naive_bayes", {"data": "sst2", "data.phrases": None}).metrics
+    assert (metrics["dev"]["texts"], metrics["test"]["texts"]) == (872, 1821)

@@ -44,11 +44,7 @@ def train(config: dict[str, Any], label: str = "run") -> Run:
         # Everything that a user's mistake can stop comes before the folder is made.
         task = experiment.task()
         source = splits.read_training_data(task, experiment.data)
-        fold_of = (
-            splits.assign_folds(task, source["train"], experiment.data)
-            if experiment.data.folds
-            else None
-        )
+        fold_of = splits.assign_folds(task, source["train"], experiment.data)
         training = _set_up(experiment, source, started)
         if experiment.note:
             log.warning(experiment.note)
@@ -112,12 +108,8 @@ def _run(training: Training, path: Path, examples: Any, fold_of: np.ndarray | No
         validated = _cross_validate(training, path, examples, fold_of)
         log.info("Training the model that is saved, on all the folds.")
     metrics = validated | training.run(path)
-    save_model(
-        path / "model",
-        TrainedModel(training.task, training.model),
-        experiment.task,
-        experiment.model,
-    )
+    trained = TrainedModel(training.task, training.model)
+    save_model(path / "model", trained, experiment.task, experiment.model)
     metrics |= {"note": experiment.note} if experiment.note else {}
     metrics["seconds"] = time.perf_counter() - training.started
     _mark_finished(path, folder.METRICS, metrics)

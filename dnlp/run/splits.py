@@ -79,9 +79,11 @@ def _hold_out(task: Task, splits: Splits, split: str, share: float, settings: Da
     return splits | {split: train.select(np.sort(held)), "train": train.select(np.sort(kept))}
 
 
-def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray:
+def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray | None:
     """Each example's fold. Dealt like cards, so that every stratum is spread evenly."""
-    if (folds := settings.folds or 1) > len(data):
+    if not (folds := settings.folds):
+        return None
+    if folds > len(data):
         raise UserError(f"{settings.train}: {len(data)} example(s) cannot fill data.folds={folds}.")
     order, sizes = _shuffled(task, data, settings.split_seed)
     fold_of = np.argsort(order) % folds

@@ -35,6 +35,10 @@ class Classified(NamedTuple):
         return self.scores.argmax(1)
 
     @property
+    def unit(self) -> str:
+        return "probability" if self.probabilistic else "score"
+
+    @property
     def confidences(self) -> np.ndarray:
         scores = self.scores.T.astype(np.float64, order="C")  # Long rows are quicker to reduce.
         if not self.probabilistic:
@@ -208,18 +212,14 @@ class Classification:
         return Column(self.labels, classified.ids).strings()
 
     def records(self, data: Documents, classified: Classified) -> Iterator[dict[str, Any]]:
-        name, confidences = (
-            "probability" if classified.probabilistic else "score",
-            classified.confidences,
-        )
+        name, confidences = classified.unit, classified.confidences
         best = confidences.max(1, initial=-np.inf).round(6).tolist()
         pairs = zip(self.tag_lists(data, classified), best, strict=True)
         records: list[dict[str, Any]] = [{"label": label, name: value} for label, value in pairs]
         if classified.n_best:
             ranks = np.argsort(-classified.scores, 1, "stable")[:, : classified.n_best].tolist()
-            for record, own, values in zip(
-                records, ranks, confidences.round(6).tolist(), strict=True
-            ):
+            rounded = confidences.round(6).tolist()
+            for record, own, values in zip(records, ranks, rounded, strict=True):
                 record["n_best"] = [{"label": self.labels[c], name: values[c]} for c in own]
         if data.labels:
             for record, text, gold in zip(records, data.texts, data.labels, strict=True):
@@ -227,9 +227,8 @@ class Classification:
         return iter(records)
 
     def render(self, data: Documents, classified: Classified, format: str | None) -> Iterator[str]:
-        name = "probability" if classified.probabilistic else "score"
         records = list(self.records(replace(data, labels=None), classified))
-        return class_output.render(data, records, format, name, self.labels)
+        return class_output.render(data, records, format, classified.unit, self.labels)
 
 
 def _as_text(index: int, given: Any) -> str:

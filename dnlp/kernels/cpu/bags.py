@@ -36,7 +36,7 @@ def split_words(text: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.nda
     """Where each word of some bytes starts and stops, and two 31-bit hashes of it, each as (2, N).
 
     The bytes begin and end with a space. No loop branches at the end of a word, which is where the
-    processor would guess wrong.
+    processor would guess wrong. Saved models hold these hashes, so they must never change.
     """
     kind = np.empty(len(text), np.uint8)
     for i in range(len(text)):
