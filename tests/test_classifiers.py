@@ -291,3 +291,10 @@ def test_whole_batches_of_empty_texts_train(write, recipe):
     data = {"data.train": write("a.txt", "0 \n" * 200 + "1 word\n" * 9), "model.adversarial": 0.1}
     model = dnlp.train(f"classify/{recipe}", data | {"model/embedders/chars": "cnn"}).model
     assert model.tag(["", "word"]) == ["0", "1"]
+
+
+def test_the_static_cnn_tells_apart_words_that_have_no_vector(fit, write):
+    vectors = write("v.txt", "the 30.0 -30.0\na -30.0 30.0\n")
+    words = fit("cnn_static", {"vectors": vectors, "learner.epochs": 1}).model.embedders["words"]
+    assert words.table.weight[1:3].tolist() == [[30, -30], [-30, 30]]
+    assert words.table.weight[3:].std().item() == pytest.approx(30, rel=0.1)

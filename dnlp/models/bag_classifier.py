@@ -58,7 +58,7 @@ class BagClassifier:
         if len(self.table) != len(self.ngrams):
             self.table = zero_table(len(self.ngrams), self.width)
             self.counts = TextCounts.of(bags, gold, len(self.ngrams))
-        log.info(f"They hold {len(self.ngrams) - self.ngrams.first:,} n-grams.")
+        log.info(f"The texts hold {len(self.ngrams) - self.ngrams.first:,} n-grams.")
         return Encoded(bags, gold, self.task.costs(train), len(words.values))
 
     def warn_of_device(self, mend: str = "") -> None:

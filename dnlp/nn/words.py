@@ -44,6 +44,8 @@ class WordEmbedder(Embedder):
         lowercase: `The` shares the vector of `the`, unless `vectors` has both.
         dropout: the chance that a word is treated as unknown throughout a training batch.
         singleton_dropout: that chance for words seen once (Lample et al., 2016).
+        fill_gaps: even if frozen, a training word outside `vectors` gets a random vector with their
+            variance (Kim, 2014).
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class WordEmbedder(Embedder):
         lowercase: bool = True,
         dropout: float = 0.0,
         singleton_dropout: float = 0.0,
+        fill_gaps: bool = False,
     ) -> None:
         super().__init__()
         require_rate(dropout=dropout, singleton_dropout=singleton_dropout)
@@ -74,13 +77,15 @@ class WordEmbedder(Embedder):
         pretrained = Vocabulary(vectors.words)
         sources = {word: _find(word, pretrained) for word in words}
         added: dict[str, int] = {}  # Rows beyond the pretrained ones, and the row each starts from.
-        for word, source in sources.items() if not (freeze and pretrained) else ():
+        for word, source in sources.items() if fill_gaps or not (freeze and pretrained) else ():
             if word not in pretrained and not (lowercase and source):
                 added.setdefault(_DIGIT.sub("0", word.lower() if lowercase else word), source)
         self.table = Lookup([*pretrained, *added], self.output_dim, sparse=True)
         self.table.weight.requires_grad_(not freeze)
         weight = self.table.weight.detach().numpy()
         weight[1 : len(pretrained) + 1] = vectors.matrix
+        if fill_gaps and pretrained:
+            weight[len(pretrained) + 1 :] *= vectors.matrix.std() * self.output_dim**0.5
         for word, source in added.items():
             if source and word not in pretrained:
                 weight[self.table.vocabulary[word]] = weight[source]

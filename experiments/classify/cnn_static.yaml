@@ -6,4 +6,7 @@ defaults:
 
 model:
   embedders:
-    words: {freeze: true}
+    words: {freeze: true, fill_gaps: true}  # or all words outside the vectors would be one
+
+learner:
+  epochs: 20
