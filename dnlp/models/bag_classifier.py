@@ -56,8 +56,8 @@ class BagClassifier:
         words, gold = self.task.word_ids(train), self.task.targets(train)
         bags = self.ngrams.fit(words)
         if len(self.table) != len(self.ngrams):
-            self.table = zero_table(len(self.ngrams), self.width)
             self.counts = TextCounts.of(bags, gold, len(self.ngrams))
+            self.table = zero_table(len(self.ngrams), self.width)
         log.info(f"The texts hold {len(self.ngrams) - self.ngrams.first:,} n-grams.")
         return Encoded(bags, gold, self.task.costs(train), len(words.values))
 

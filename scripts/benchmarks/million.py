@@ -1,7 +1,6 @@
 """A million short texts: the time and peak memory of whole commands."""
 
 import csv
-import os
 import subprocess
 import sys
 import tempfile
@@ -33,16 +32,16 @@ def _write(path: Path, count: int) -> None:
             csv.writer(stream).writerows(zip(texts, labels, strict=True))
 
 
+# A child's peak starts at its parent's size, so a small process stands between.
+_LAUNCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
 def _measure(title: str, *words: object) -> None:
     command, start = [sys.executable, "-m", "dnlp", *map(str, words)], time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"This failed: {' '.join(command)}")
-    print(
-        f"{title:<44}{time.perf_counter() - start:6.1f} s{usage.ru_maxrss / 1024:7.0f} MB",
-        flush=True,
-    )
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
+    print(f"{title:<44}{time.perf_counter() - start:6.1f} s{kilobytes / 1024:7.0f} MB", flush=True)
 
 
 def run(args: Namespace) -> None:
