@@ -160,7 +160,7 @@ def test_the_multiclass_hinge_is_against_the_best_rival():
 @pytest.mark.parametrize("dim", [5, 40])
 def test_a_fasttext_step_is_that_of_autograd(dim):
     from dnlp.kernels.cpu.classifiers import descend_averaged
-    from dnlp.models.bag_classifier import zero_table
+    from dnlp.kernels.cpu.simd import zero_table
 
     torch.manual_seed(0)
     weights = [torch.randn(rows, dim, requires_grad=True) for rows in (4, 19)]

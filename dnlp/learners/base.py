@@ -4,6 +4,8 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -36,6 +38,11 @@ class Learner(Protocol):
         """Arrays, tensors and JSON values, in dicts and lists."""
 
     def load_state_dict(self, state: dict[str, Any], /) -> None: ...
+
+
+def epoch_generator() -> np.random.Generator:
+    """A generator that follows from the driver's seed for this epoch."""
+    return np.random.default_rng(np.random.randint(2**31))
 
 
 class KeepsState:

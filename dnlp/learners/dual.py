@@ -8,9 +8,9 @@ import numpy as np
 
 from dnlp.errors import require_positive
 from dnlp.kernels.cpu import classifiers as kernels
+from dnlp.kernels.cpu.simd import zero_table
 from dnlp.kernels.cpu.vectors import dot
-from dnlp.learners.base import KeepsState, Progress
-from dnlp.models.bag_classifier import zero_table
+from dnlp.learners.base import KeepsState, Progress, epoch_generator
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class DualAscent(KeepsState):
         data = model.encode(train)
         scales, loss = model.scales(data), getattr(kernels, model.objective.upper())
         squares = None if scales is None else scales**2
+        divisors = None if squares is None else squares.clip(1e-24)
         costs, size = data.costs * np.float32(model.c), model.width
         problem = tuple(data.bags), data.gold, costs, size, loss, squares
         duals = zero_table(len(data), size)
@@ -49,13 +50,13 @@ class DualAscent(KeepsState):
             duals[:, :size], weights[:, :size] = self._state["duals"], self._state["weights"]
 
         for epoch in range(self._state["epoch"], self.epochs):
-            rng = np.random.default_rng(np.random.randint(2**31))
+            rng = epoch_generator()
             for done in range(self.passes):
                 yield Progress(done * data.tokens, done / self.passes)
                 losses, gap = kernels.ascend_dual(
                     rng.permutation(len(data)), *problem, duals, weights
                 )
-                unscaled = weights if squares is None else weights / squares.clip(1e-24)
+                unscaled = weights if divisors is None else weights / divisors
                 objective = losses + dot(weights.ravel(), unscaled.ravel()) / 2
                 if converged := gap <= self.tolerance * objective:
                     break

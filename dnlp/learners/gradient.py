@@ -5,13 +5,12 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive
-from dnlp.learners.base import KeepsState, Progress
+from dnlp.learners.base import KeepsState, Progress, epoch_generator
 from dnlp.nn.cores import split_between_directions
 
 _ADAM = partial(torch.optim.Adam, fused=True)
@@ -82,7 +81,7 @@ class GradientDescent(KeepsState):
 
         for epoch in range(self._state["epoch"], self.epochs):
             model.train()
-            batches = encoded.batches(batch_size, np.random.default_rng(np.random.randint(2**31)))
+            batches = encoded.batches(batch_size, epoch_generator())
             # Sums stay on the device, so that no step waits to read a value back.
             total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
             with split_between_directions(model, device):

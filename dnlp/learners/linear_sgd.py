@@ -14,9 +14,10 @@ from torch.nn import functional as F
 from dnlp.data import batching
 from dnlp.data.arrays import offsets_of, ranges
 from dnlp.devices import choose_device, to_device
+from dnlp.kernels.cpu.simd import zero_table
 from dnlp.learners.base import Progress
 from dnlp.learners.gradient import GradientDescent
-from dnlp.models.bag_classifier import Encoded, zero_table
+from dnlp.models.bag_classifier import Encoded
 
 
 def losses(kind: str, scores: Tensor, gold: Tensor) -> Tensor:

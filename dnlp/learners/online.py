@@ -8,7 +8,7 @@ import numpy as np
 
 from dnlp.errors import UserError, require_positive
 from dnlp.kernels.cpu.classifiers import descend_averaged
-from dnlp.learners.base import KeepsState, Progress
+from dnlp.learners.base import KeepsState, Progress, epoch_generator
 
 _TEXTS_PER_REPORT = 50_000
 
@@ -43,7 +43,7 @@ class OnlineSGD(KeepsState):
         # A class weight is how often a text is read. As a factor, a large one would diverge.
         turns = data.costs.cumsum(dtype=np.float64) * (steps / data.costs.sum(dtype=np.float64))
         for epoch in range(self._state["epoch"], self.epochs):
-            rng = np.random.default_rng(np.random.randint(2**31))
+            rng = epoch_generator()
             if epoch == 0:  # Vectors that start at 0 take no time to draw, and add no noise.
                 drawn = rng.normal(0, model.width**-0.5, (len(model.output), model.width))
                 model.output[:, : model.width] = drawn

@@ -10,7 +10,7 @@ from dnlp import cores
 from dnlp.data.documents import Documents
 from dnlp.features.bags import Bags, NGrams
 from dnlp.kernels.cpu.bags import score_bags, total_by_class
-from dnlp.kernels.cpu.simd import padded_zeros
+from dnlp.kernels.cpu.simd import zero_table
 from dnlp.models import description
 from dnlp.models.telling import TextCounts
 from dnlp.tasks.classification import Classification, Classified
@@ -31,10 +31,6 @@ class Encoded:
 
     def __len__(self) -> int:
         return len(self.gold)
-
-
-def zero_table(rows: int, columns: int) -> np.ndarray:
-    return padded_zeros(rows, columns, np.empty(0, np.float32))
 
 
 class BagClassifier:

@@ -8,7 +8,8 @@ from dnlp.data.documents import Documents
 from dnlp.errors import UserError, require_positive
 from dnlp.features.bags import NGrams
 from dnlp.kernels.cpu.linear import product
-from dnlp.models.bag_classifier import BagClassifier, Encoded, zero_table
+from dnlp.kernels.cpu.simd import zero_table
+from dnlp.models.bag_classifier import BagClassifier, Encoded
 from dnlp.tasks.classification import Classification
 
 Weighting = Literal["binary", "counts", "tfidf"]

@@ -8,7 +8,7 @@ import numpy as np
 from dnlp.data.arrays import Ragged, offsets_of
 from dnlp.features.extractor import Features
 from dnlp.kernels.cpu import linear
-from dnlp.kernels.cpu.simd import padded_zeros, whole_vectors
+from dnlp.kernels.cpu.simd import whole_vectors, zero_table
 
 Pairs = Literal["frequent", "seen", "all"]
 
@@ -32,7 +32,7 @@ class SparseLayout:
 
     def zeros(self) -> np.ndarray:
         length = self.full * self.width + len(self.labels) + (self.size + 1) ** 2
-        return padded_zeros(1, length, np.empty(0, np.float32))[0, :length]
+        return zero_table(1, length)[0, :length]
 
     def table(self, vector: np.ndarray) -> np.ndarray:
         """(full, C) the entries of the features that have one for every label."""

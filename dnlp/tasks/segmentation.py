@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
@@ -53,21 +54,18 @@ class Segmentation(SpanTagging):
         is_listed = isinstance(columns, str | list) and suffix(path) not in (".conllu", ".mrg")
         return "columns" if is_listed else readers.guess_for_spacing(lines, path)
 
-    def _parse(
+    def _corpus(
         self,
         lines: list[str],
         path: str | Path,
-        labelled: bool,
-        format: str | None = None,
-        columns: Any = None,
-        language: str | None = None,
-        first: int = 1,
+        format: str,
+        settings: readers.Settings,
+        is_remembered: bool,
     ) -> Corpus:
-        format = format or self._guess(lines, path, labelled, columns)
-        if columns is None and format == self.layout["format"]:
-            columns = self.layout["columns"]
-        reading = readers.Settings(columns, False, _by_spaces, first)
-        words = readers.parse(lines, path, format, reading)
+        labelled = settings.labelled
+        words = readers.parse(
+            lines, path, format, replace(settings, labelled=False, tokenizer=_by_spaces)
+        )
         examples = []
         for given in words.examples:
             if labelled:

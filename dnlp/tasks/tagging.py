@@ -123,6 +123,17 @@ class TokenTagging:
         settings = Settings(
             self.layout["columns"] if is_remembered else columns, labelled, tokenizer, first
         )
+        return self._corpus(lines, path, format, settings, is_remembered)
+
+    def _corpus(
+        self,
+        lines: list[str],
+        path: str | Path,
+        format: str,
+        settings: Settings,
+        is_remembered: bool,
+    ) -> Corpus:
+        """`is_remembered` is true where the columns are those of the training file."""
         corpus = readers.parse(lines, path, format, settings)
         if format == "columns" and self.labels:
             layout.check_words_are_not_tags(corpus, self.words, self.is_tag)

@@ -200,6 +200,11 @@ def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
     return memory[skip : skip + rows * columns].reshape(rows, columns)
 
 
+def zero_table(rows: int, columns: int) -> np.ndarray:
+    """`padded_zeros` of float32, for use outside kernels."""
+    return padded_zeros(rows, columns, np.empty(0, np.float32))
+
+
 @inline
 def mix(weights: np.ndarray, matrix: np.ndarray, column: int) -> Lanes:
     """One vector of `weights @ matrix`, in four sums so that no addition waits for another."""
