@@ -26,7 +26,7 @@ def train(
 
 
 def load(path: str | Path, device: str = "auto", trust: bool = False) -> TrainedModel:
-    """Load a run folder, or the `model/` from one.
+    """Load a run folder, the `model/` from one, or a count model in a `.arpa` file.
 
     Args:
         trust: allow the model to name classes outside dnlp, which runs their code.

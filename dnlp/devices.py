@@ -34,3 +34,10 @@ def gains_from_bf16(device: torch.device) -> bool:
     capabilities = torch.cpu.get_capabilities()
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
     return device.type == "cpu" and bool(native)
+
+
+def with_few_shapes(rows: Tensor) -> Tensor:
+    """Add rows of zeros if in bf16, where a CPU compiles a matrix product for each new shape."""
+    if not torch.is_autocast_enabled("cpu"):
+        return rows
+    return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % 32))

@@ -9,8 +9,11 @@ patience: 10      # stop after this many epochs without a better dev score
 batch_size: null  # 32, or fewer for a small corpus
 min_batches: null  # a small corpus gets smaller batches, to have this many in an epoch
 lr: 0.002
-sparse_lr: 0.1    # word vectors are trained by plain SGD
-schedule: linear  # linear, inverse or constant
-decay: 0.05       # of the inverse schedule
+sparse_lr: 0.1    # word vectors are trained by plain SGD; if null, by the optimizer
+schedule: linear  # or constant, inverse, exponential, plateau
+decay: 0.05       # of the last three schedules
+decay_after: null # epochs at the full rate, in the exponential schedule
+min_gain: null    # of the dev score in an epoch, under which the plateau schedule decays
+average_after: null  # average the weights once the dev score has stalled for this many epochs
 clip: 5.0
 precision: auto   # bf16 on a CPU that has it; or fp32, bf16

@@ -4,6 +4,7 @@ defaults:
   - embedders/words: table
   - embedders/frozen: none
   - embedders/chars: none
+  - embedders/subwords: none
   - embedders/case: none
   - embedders/affixes: none
   - encoder: ngram_cnn

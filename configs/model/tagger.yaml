@@ -3,6 +3,7 @@ defaults:
   - _self_
   - embedders/words: table
   - embedders/chars: none
+  - embedders/subwords: none
   - embedders/case: none
   - embedders/affixes: none
   - encoder: lstm

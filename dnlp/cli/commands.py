@@ -1,4 +1,4 @@
-"""`dnlp predict`, `dnlp evaluate`, `dnlp inspect` and `dnlp list`."""
+"""The commands other than `dnlp train`."""
 
 import json
 import sys
@@ -43,11 +43,26 @@ def run_evaluate(args: Namespace) -> None:
     model, reading = _open(args)
     metrics = model.evaluate(args.file, args.decode, **reading)
     if args.json:
-        print(json.dumps(metrics, indent=2))
+        from dnlp.data.files import as_json
+
+        print(as_json(metrics, indent=2))
     else:
         from dnlp.cli.tables import print_metrics
 
         print_metrics({"all": metrics})
+
+
+def run_generate(args: Namespace) -> None:
+    from dnlp.run.console import show_logs
+
+    show_logs()
+    sampling = {key: getattr(args, key) for key in ("max_tokens", "temperature", "top_k", "seed")}
+    model = dnlp.load(args.run, args.device, args.trust)
+    print(*model.generate(args.prompt, args.count, **sampling), sep="\n")
+
+
+def run_export(args: Namespace) -> None:
+    dnlp.load(args.run, "cpu", args.trust).export(args.file)
 
 
 def run_inspect(args: Namespace) -> None:

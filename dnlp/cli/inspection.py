@@ -14,6 +14,8 @@ def print_description(description: dict[str, Any], top: int) -> None:
     print(description["model"])
     for name, number in description["size"].items():
         print(f"  {name:<16} {number:>12,}")
+    for name, weight in description.get("parts", {}).items():
+        print(f"  weight {weight:.3f} for {printable(name)}")
     sections = {
         ("Strongest features", "Weight"): description.get("features", {}),
         ("Features with the highest odds", "Log-odds"): description.get("log_odds", {}),

@@ -21,10 +21,13 @@ _TRAIN_EXAMPLES = """examples:
 Hydra's other options, such as --cfg, --resolve and --info, work as usual."""
 _FORMATS = ["text", "jsonl", "csv", "tsv", "columns", "conllu"]
 _INPUT_FORMATS = [*_FORMATS, "trees", "fasttext", "label_first", "trec", "folders", "files"]
+_INPUT_FORMATS += ["chars", "blanks"]
 _COMMANDS = {
     "train": "run an experiment, or resume one",
-    "predict": "label a file with a trained model",
+    "predict": "label or score each input of a file with a trained model",
     "evaluate": "score a trained model on a labelled file",
+    "generate": "draw text from a language model",
+    "export": "write a count language model in ARPA format",
     "inspect": "show a model's size, strongest features and transitions",
     "list": "show the experiments, data sets and config options",
 }
@@ -37,8 +40,8 @@ def _column(word: str) -> str | int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dnlp", description="Train and use NLP models.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    train, predict, evaluate, inspect, _ = (
-        subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+    train, predict, evaluate, generate, export, inspect, _ = (
+        subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         for name, summary in _COMMANDS.items()
     )
     train.usage = "dnlp train [-m] [EXPERIMENT] [KEY=VALUE ...]"
@@ -46,8 +49,8 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("words", nargs="*", metavar="EXPERIMENT", help="a name or a YAML file")
     train.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
 
-    for command in predict, evaluate, inspect:
-        command.add_argument("run", metavar="RUN", help="a run folder, or the model/ from one")
+    for command in predict, evaluate, generate, export, inspect:
+        command.add_argument("run", metavar="RUN", help="a run folder, its model/, or a .arpa file")
         command.add_argument("--trust", action="store_true", help="let the model run its own code")
     for command in predict, evaluate:
         command.add_argument(
@@ -67,8 +70,22 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--separator", help="of a table's cells; default: as its rows show")
         command.add_argument("--columns", help="as data.columns; default: as in training")
         command.add_argument("--encoding", default="utf-8", help="default: utf-8")
+        command.add_argument(
+            "--decode", choices=["viterbi", "posterior", "greedy"], help="default: viterbi"
+        )
+    for command in predict, evaluate, generate:
         command.add_argument("--device", default="auto", help="default: CUDA if there is one")
-        command.add_argument("--decode", choices=["viterbi", "posterior"], help="default: viterbi")
+    generate.add_argument("--prompt", default="", metavar="TEXT", help="the start of each line")
+    generate.add_argument("--count", type=int, default=5, metavar="N", help="of lines; default: 5")
+    generate.add_argument(
+        "--max-tokens", type=int, default=200, metavar="N", help="for each line; default: 200"
+    )
+    generate.add_argument(
+        "--temperature", type=float, default=1.0, metavar="T", help="0 is greedy; default: 1"
+    )
+    generate.add_argument("--top-k", type=int, metavar="K", help="draw from the K likeliest units")
+    generate.add_argument("--seed", type=int, help="default: a new one each time")
+    export.add_argument("file", metavar="FILE", help="a new file, such as model.arpa or .arpa.gz")
     predict.add_argument(
         "--format", choices=[*_FORMATS, "kaggle"], help="default: that of the input"
     )

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from dnlp.run.experiment import Expectation
 from dnlp.run.folder import Run
+from dnlp.tasks.base import rounded
 
 
 def printable(text: str) -> Text:
@@ -21,9 +22,7 @@ def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> 
     for name in columns:
         table.add_column(name.replace("_", " "), justify="right")
     for label, metrics in rows:
-        values = (metrics.get(name, "") for name in columns)
-        cells = (f"{x:.2f}" if isinstance(x, float) else str(x) for x in values)
-        table.add_row(printable(label), *cells)
+        table.add_row(printable(label), *(rounded(name, metrics) for name in columns))
     Console().print(table)
 
 
@@ -32,7 +31,8 @@ def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | No
     name, last = list(splits.items())[-1]
     rows = [*splits.items(), *[("  standard deviation", spread or {})] * bool(spread)]
     rows += [(f"  {kind}", x) for kind, x in last.get("by_type", {}).items()]
-    _print_table(rows, [key for key, value in last.items() if isinstance(value, float)])
+    columns = [key for key, value in last.items() if isinstance(value, float)]
+    _print_table(rows, columns + ["tokens"] * ("bits_per_byte" in last))
     if "mode" in last:
         print(f"Spans are scored in {last['mode']} mode.")
     if by_class := last.get("by_class"):
@@ -55,8 +55,9 @@ def print_run(run: Run) -> None:
         )
     expect = Expectation(**run.config["expect"]) if run.config["expect"] else None
     if expect and expect.floor is not None and expect.metric in metrics.get(expect.split, {}):
-        value = metrics[expect.split][expect.metric]
-        line = f"{expect.split} {expect.metric} {value:.2f}; floor {expect.floor}"
+        value = rounded(expect.metric, metrics[expect.split])
+        line = f"{expect.split} {expect.metric} {value}; floor {expect.floor}"
+        line += " (lower is better)" * expect.is_ceiling
         if expect.published is not None:
             line += f"; published {expect.published} ({expect.citation})"
         print(line)

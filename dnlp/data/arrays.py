@@ -70,6 +70,14 @@ class Ragged:
         lengths = self.lengths[rows]
         return Ragged(self.values[ranges(self.offsets[rows], lengths)], offsets_of(lengths))
 
+    def sums(self, values: np.ndarray, dtype: type) -> np.ndarray:
+        """Of a number for each value, in each row. No row may be empty."""
+        return np.add.reduceat(values, self.offsets[:-1], dtype=dtype)
+
+    def tally(self, places: np.ndarray) -> np.ndarray:
+        """How many of these ascending indices into `values` lie in each row."""
+        return np.diff(places.searchsorted(self.offsets))
+
     def grid(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(B, T) indices into `values` for some non-empty rows, and their mask.
 

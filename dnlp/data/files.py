@@ -11,7 +11,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
@@ -21,6 +21,7 @@ from dnlp.errors import UserError
 STDIN = "-"
 _BLOCK_BYTES = 2**19
 _ENCODING_SETTING = "data.encoding= when training and --encoding otherwise"
+_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*+")|Infinity')  # Strings are passed over.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
@@ -115,9 +116,15 @@ def name_of(path: str | Path) -> str:
     return "<stdin>" if path == STDIN else str(path)
 
 
+def as_json(value: Any, **layout: Any) -> str:
+    """JSON has no word for infinity, but its readers take 1e999 for that."""
+    text = json.dumps(value, **layout)
+    return _INFINITY.sub(lambda match: match[1] or "1e999", text) if "Infinity" in text else text
+
+
 def json_line(record: dict[str, Any]) -> str:
     """Readable in any script, and one line by any program's idea of a line."""
-    line = json.dumps(record, ensure_ascii=False)
+    line = as_json(record, ensure_ascii=False)
     return line if line.isascii() else line.translate(_LINE_BREAKS)
 
 
@@ -135,19 +142,38 @@ def checksum(path: str | Path) -> str:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file so that a kill at any moment leaves either the old one or the new one."""
+def replacing_path(path: Path) -> Iterator[Path]:
+    """A file to write, so that a kill at any moment leaves either the old `path` or the new one."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+        partial.touch()
+        mode = partial.stat().st_mode
+        yield partial
+        partial.chmod(mode)  # A library may have put a private file of its own there.
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    with replacing_path(path) as partial, partial.open("wb") as stream:
+        yield stream
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode())
+
+
+def write_new(path: Path, parts: Iterable[bytes]) -> None:
+    """Write a user's file, which must not exist yet. A name that ends in `.gz` is gzipped."""
+    if path.exists():
+        raise UserError(f"{path} already exists. Choose another name, or delete it.")
+    if not path.parent.is_dir():
+        raise UserError(f"{path.parent}: there is no such folder.")
+    with replacing(path) as stream:
+        is_zipped = path.suffix.lower() == ".gz"
+        stream.writelines(gzip.compress(part, 1) if is_zipped else part for part in parts)

@@ -6,12 +6,17 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import sentencex
-from icu4py.breakers import WordBreaker
+from icu4py.breakers import CharacterBreaker, WordBreaker
 
 from dnlp.data.corpus import Example
 from dnlp.data.vocabulary import normalize
 
 _LONGEST_JOIN = 8
+
+
+def characters(word: str) -> list[str]:
+    """As a reader sees them: an accent or an emoji's modifier stays with its base."""
+    return list(word if word.isascii() else CharacterBreaker(word, "root"))
 
 
 class Tokenizer:

@@ -42,16 +42,20 @@ class WordIndex:
     Args:
         splitting: `words` parts text at spaces, around each sign, before `'s`, `n't` and their
             like, and by ICU in scripts such as Chinese. `spaces` parts it at spaces alone.
+        verbatim: leave accents and quotes as they are written.
     """
 
-    def __init__(self, splitting: Splitting = "words", lowercase: bool = True) -> None:
-        self.splitting, self.lowercase = splitting, lowercase
+    def __init__(
+        self, splitting: Splitting = "words", lowercase: bool = True, verbatim: bool = False
+    ) -> None:
+        self.splitting, self.lowercase, self.verbatim = splitting, lowercase, verbatim
         self.strings: list[str] = []
         self._hashes = TupleIndex(np.empty((0, 2), np.int32))
 
     def _as_bytes(self, text: str) -> str:
         """A text that is not ASCII, ready to split, with a character for each byte of UTF-8."""
-        text = normalize(text.encode(errors="replace").decode())
+        text = text.encode(errors="replace").decode()
+        text = text if self.verbatim else normalize(text)
         text = text.lower() if self.lowercase else text
         if self.splitting == "words":
             text = _FOR_ICU.sub(lambda run: _spaced(run[0]), text)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator
 from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive
+from dnlp.learners.averaging import Average, has_stalled
 from dnlp.learners.base import KeepsState, Progress, epoch_generator
 from dnlp.nn.cores import split_between_directions
 
@@ -26,12 +28,16 @@ class GradientDescent(KeepsState):
         optimizer: called with the dense parameters and `lr`.
         lr: the first learning rate.
         sparse_lr: the same for tables with sparse gradients, which are trained by plain SGD so that
-            a step costs the same whatever their size.
-        schedule: `linear` falls to 0 over `epochs`; `inverse` is 1 / (1 + `decay` * epochs done).
+            a step costs the same whatever their size. None leaves them to `optimizer`.
+        schedule: `linear` falls to 0 over `epochs`; `inverse` is 1 / (1 + `decay` * epochs done);
+            `exponential` multiplies the rate by `decay` each epoch, after `decay_after` of them;
+            `plateau` does so after each epoch in which the dev score gains less than `min_gain`.
         clip: the largest norm of the gradient, which is that of the loss per sentence.
         patience: stop after this many epochs without a better dev score.
         precision: of the forward pass. `auto` is bf16 on a CPU that has it, and otherwise fp32.
         min_batches: a small corpus gets smaller batches, down to 8, to have this many in an epoch.
+        average_after: once the dev score has stalled for this many epochs, the model is the mean
+            of the weights at every step from there on.
     """
 
     name, needs, needs_dev = "gradient", "loss", True
@@ -42,28 +48,44 @@ class GradientDescent(KeepsState):
         batch_size: int | None = None,
         optimizer: Callable[..., torch.optim.Optimizer] = _ADAM,
         lr: float = 0.002,
-        sparse_lr: float = 0.1,
-        schedule: Literal["linear", "inverse", "constant"] = "linear",
+        sparse_lr: float | None = 0.1,
+        schedule: Literal["linear", "inverse", "exponential", "plateau", "constant"] = "linear",
         decay: float = 0.05,
         clip: float | None = 5.0,
         patience: int | None = None,
         precision: Literal["auto", "fp32", "bf16"] = "auto",
         min_batches: int | None = None,
+        decay_after: int | None = None,
+        min_gain: float | None = None,
+        average_after: int | None = None,
     ) -> None:
         require_positive(epochs=epochs, batch_size=batch_size, clip=clip, patience=patience)
-        if min(lr, sparse_lr, decay) < 0:
+        if min(lr, sparse_lr or 0, decay) < 0:
             raise UserError("lr, sparse_lr and decay cannot be negative")
         optimizer(params=[nn.Parameter(torch.zeros(1, 1))], lr=lr)  # Refuse bad settings now.
         self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
-        require_positive(min_batches=min_batches)
-        self.min_batches = min_batches
+        require_positive(min_batches=min_batches, decay_after=decay_after)
+        require_positive(average_after=average_after)
+        self.min_batches, self.average_after = min_batches, average_after
+        self.decay_after, self.min_gain = decay_after or 1, min_gain or 0
         self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
         self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
         self._state: dict[str, Any] = {"epoch": 0, "optimizer": None}
 
+    @property
+    def _scores(self) -> list[float]:
+        return self._state.setdefault("scores", [])
+
+    def hear(self, score: float) -> None:
+        self._scores.append(score)
+
     def _rate(self, epochs_done: float) -> float:
         if self.schedule == "linear":
             return 1 - epochs_done / self.epochs
+        if self.schedule == "exponential":
+            return self.decay ** max(0, int(epochs_done) + 1 - self.decay_after)
+        if self.schedule == "plateau":
+            return self.decay ** sum(b - a < self.min_gain for a, b in pairwise(self._scores))
         return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
 
     def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
@@ -71,7 +93,7 @@ class GradientDescent(KeepsState):
         batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
         if self.min_batches:
             batch_size = min(batch_size, max(_FEWEST_ROWS, len(encoded) // self.min_batches))
-        dense, sparse = _split_parameters(model)
+        dense, sparse = _split_parameters(model, self.sparse_lr is not None)
         device = (dense + sparse)[0].device
         bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
         optimizer = self.make_optimizer(params=[{"params": dense}], lr=self.lr)
@@ -81,6 +103,9 @@ class GradientDescent(KeepsState):
 
         for epoch in range(self._state["epoch"], self.epochs):
             model.train()
+            average = None
+            if self.average_after and has_stalled(self._scores, self.average_after):
+                average = Average(dense + sparse, self._state.get("average"))
             batches = encoded.batches(batch_size, epoch_generator())
             # Sums stay on the device, so that no step waits to read a value back.
             total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
@@ -92,6 +117,8 @@ class GradientDescent(KeepsState):
                     (loss / batch_size).backward()
                     rate = self._rate(epoch + step / len(batches))
                     total_norm += self._update(optimizer, dense, sparse, rate)
+                    if average:
+                        average.add_step()
                     total_loss += loss.detach()
                     tokens += batch.tokens
 
@@ -102,7 +129,10 @@ class GradientDescent(KeepsState):
             }
             if not all(map(math.isfinite, scalars.values())):
                 raise UserError(f"Training diverged in epoch {epoch + 1}. Lower learner.lr.")
-            self._state = {"epoch": epoch + 1, "optimizer": optimizer.state_dict()}
+            self._state |= {"epoch": epoch + 1, "optimizer": optimizer.state_dict()}
+            self._state["average"] = average and average.stand_in()
+            if hasattr(model, "end_epoch"):
+                model.end_epoch()
             yield Progress(tokens, scalars=scalars)
 
     @torch.no_grad()
@@ -121,14 +151,17 @@ class GradientDescent(KeepsState):
             group["lr"] = self.lr * rate
         optimizer.step()
         for table in tables:
-            table.add_(table.grad, alpha=-self.sparse_lr * rate)
+            table.add_(table.grad, alpha=-(self.sparse_lr or 0) * rate)
         for weight in dense + sparse:
             weight.grad = None
         return norm
 
 
-def _split_parameters(model: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
+def _split_parameters(model: nn.Module, allow_sparse: bool) -> tuple[list[Tensor], list[Tensor]]:
     """The trainable parameters with dense gradients, and those with sparse ones."""
-    tables = {id(module.weight) for module in model.modules() if getattr(module, "sparse", False)}
+    lookups: list[Any] = [module for module in model.modules() if getattr(module, "sparse", False)]
+    for lookup in lookups:
+        lookup.sparse = allow_sparse
+    tables = {id(lookup.weight) for lookup in lookups if allow_sparse}
     trainable: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
     return [w for w in trainable if id(w) not in tables], [w for w in trainable if id(w) in tables]

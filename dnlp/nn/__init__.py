@@ -3,13 +3,17 @@
 from dnlp.nn.characters import CharCNN, CharLSTM, Highway
 from dnlp.nn.crf import CRF
 from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, Embedder, Lookup
-from dnlp.nn.encoders import ConvEncoder, GRUEncoder, LSTMEncoder, WindowEncoder
+from dnlp.nn.encoders import ConvEncoder, WindowEncoder
 from dnlp.nn.heads import CRFHead, SemiCRFHead, SoftmaxHead
 from dnlp.nn.ngram_cnn import NGramCNN
+from dnlp.nn.recurrent import GRUEncoder, LSTMEncoder, RNNEncoder
+from dnlp.nn.softmaxes import AdaptiveSoftmax, FullSoftmax, NoiseContrastive
+from dnlp.nn.subwords import SubwordEmbedder
 from dnlp.nn.words import WordEmbedder
 
 __all__ = [
     "CRF",
+    "AdaptiveSoftmax",
     "AffixEmbedder",
     "CRFHead",
     "CaseEmbedder",
@@ -17,13 +21,17 @@ __all__ = [
     "CharLSTM",
     "ConvEncoder",
     "Embedder",
+    "FullSoftmax",
     "GRUEncoder",
     "Highway",
     "LSTMEncoder",
     "Lookup",
     "NGramCNN",
+    "NoiseContrastive",
+    "RNNEncoder",
     "SemiCRFHead",
     "SoftmaxHead",
+    "SubwordEmbedder",
     "WindowEncoder",
     "WordEmbedder",
 ]

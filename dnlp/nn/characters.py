@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged, offsets_of, ranges
-from dnlp.devices import to_device
+from dnlp.devices import to_device, with_few_shapes
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.nn.cores import both_directions
 from dnlp.nn.dropout import Dropout
@@ -74,9 +74,12 @@ class CharCNN(Embedder):
         marked = ([_BEGIN, *word] + [_END] * max(1, widest - 1 - len(word)) for word in words)
         return Ragged.from_rows([list(map(find, symbols)) for symbols in marked])
 
-    # In bf16 the CPU would compile a new matrix product for each batch's number of characters.
-    @torch.autocast("cpu", enabled=False)
     def forward(self, ids: Ragged) -> Tensor:
+        x = self._pooled(ids).tanh()
+        return self.highways(with_few_shapes(x))[: len(x)] if self.highways else x
+
+    @torch.autocast("cpu", enabled=False)  # Each batch has its own number of characters.
+    def _pooled(self, ids: Ragged) -> Tensor:
         # The words lie end to end, so there is no padding to compute on or to leak.
         characters = self.dropout(self.table(ids.values))  # (N, dim)
         pooled = []
@@ -88,7 +91,7 @@ class CharCNN(Embedder):
             windows = to_device(ranges(ids.offsets[:-1], counts), features.device)
             firsts = to_device(offsets_of(counts)[:-1], features.device)
             pooled.append(F.embedding_bag(windows, features, firsts, mode="max"))
-        return self.highways(torch.cat(pooled, 1).tanh())
+        return torch.cat(pooled, 1)
 
 
 class CharLSTM(Embedder):

@@ -20,3 +20,12 @@ class Dropout(nn.Dropout):
         scales = torch.empty_like(input)  # Laid out in memory as the input is.
         scales.as_strided(keep.shape, (1,)).copy_(keep).mul_(1 / (1 - self.p))
         return input * scales
+
+
+class VariationalDropout(Dropout):
+    """Drops the same units at every step of a (T, B, D) input (Gal and Ghahramani, 2016)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and self.p):
+            return input
+        return input * super().forward(input.new_ones(input.shape[1:]))

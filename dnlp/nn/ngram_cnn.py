@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged
+from dnlp.devices import with_few_shapes
 from dnlp.errors import require_positive
 from dnlp.kernels.cpu.pooling import add_window_gradients, best_windows
 from dnlp.kernels.cpu.simd import WIDTH
@@ -54,13 +55,7 @@ class _BestWindows(torch.autograd.Function):
     def forward(
         ctx: Any, vectors: Tensor, weight: Tensor, widths: Sequence[int], texts: Ragged
     ) -> Tensor:
-        # In bf16 the CPU compiles a matrix product for each new shape, so keep those few.
-        padded = (
-            F.pad(vectors, (0, 0, 0, -len(vectors) % 32))
-            if torch.is_autocast_enabled("cpu")
-            else vectors
-        )
-        found = []
+        padded, found = with_few_shapes(vectors), []
         for part in weight.split(list(widths)):
             taps = F.linear(padded, part.flatten(0, 1)).float().view(len(padded), *part.shape[:2])
             found.append(best_windows(taps.numpy(), texts.values, texts.offsets))

@@ -46,6 +46,7 @@ class WordEmbedder(Embedder):
         singleton_dropout: that chance for words seen once (Lample et al., 2016).
         fill_gaps: even if frozen, a training word outside `vectors` gets a random vector with their
             variance (Kim, 2014).
+        closed: the table has a row for each of `words` as written, in order, and for no other word.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class WordEmbedder(Embedder):
         dropout: float = 0.0,
         singleton_dropout: float = 0.0,
         fill_gaps: bool = False,
+        closed: bool = False,
     ) -> None:
         super().__init__()
         require_rate(dropout=dropout, singleton_dropout=singleton_dropout)
@@ -76,19 +78,22 @@ class WordEmbedder(Embedder):
 
         pretrained = Vocabulary(vectors.words)
         sources = {word: _find(word, pretrained) for word in words}
-        added: dict[str, int] = {}  # Rows beyond the pretrained ones, and the row each starts from.
-        for word, source in sources.items() if fill_gaps or not (freeze and pretrained) else ():
+        self.closed, self.is_pretrained = closed, bool(pretrained)
+        # The rows beyond those kept from `vectors`, and the vector that each starts from.
+        kept, added = (Vocabulary(), sources) if closed else (pretrained, {})
+        adds_words = not closed and (fill_gaps or not (freeze and pretrained))
+        for word, source in sources.items() if adds_words else ():
             if word not in pretrained and not (lowercase and source):
                 added.setdefault(_DIGIT.sub("0", word.lower() if lowercase else word), source)
-        self.table = Lookup([*pretrained, *added], self.output_dim, sparse=True)
+        self.table = Lookup([*kept, *added], self.output_dim, sparse=True)
         self.table.weight.requires_grad_(not freeze)
         weight = self.table.weight.detach().numpy()
-        weight[1 : len(pretrained) + 1] = vectors.matrix
+        weight[1 : len(kept) + 1] = vectors.matrix[: len(kept)]
         if fill_gaps and pretrained:
-            weight[len(pretrained) + 1 :] *= vectors.matrix.std() * self.output_dim**0.5
+            weight[len(kept) + 1 :] *= vectors.matrix.std() * self.output_dim**0.5
         for word, source in added.items():
-            if source and word not in pretrained:
-                weight[self.table.vocabulary[word]] = weight[source]
+            if source and word not in kept:
+                weight[self.table.vocabulary[word]] = vectors.matrix[source - 1]
 
         counts: Counter[int] = Counter()
         for word, count in words.items():

@@ -28,9 +28,9 @@ class Board:
                 for key, value in flatten(config).items()
             }
             self._write(0, summary=hparams_pb(hparams))
-            self._text("config", as_yaml(config), 0)
+            self.text("config", as_yaml(config), 0)
 
-    def _text(self, tag: str, text: str, step: int) -> None:
+    def text(self, tag: str, text: str, step: int) -> None:
         # Indented, it is a code block, so nothing in it is read as Markdown or HTML.
         self._write(step, summary=text_pb(tag, textwrap.indent(text, "    ")))
 
@@ -57,7 +57,7 @@ class Board:
             self._write(
                 epoch, summary=Summary(value=[Summary.Value(tag=f"{group}/confusion", image=image)])
             )
-            self._text(f"{group}/confusion_table", confusion.as_table(counts), epoch)
+            self.text(f"{group}/confusion_table", confusion.as_table(counts), epoch)
         self.scalars(group, metrics, epoch)
 
     def close(self) -> None:

@@ -86,7 +86,7 @@ def _check_task(task: Any, model: Factory) -> None:
     if is_ours and not model.takes(task=task):
         raise UserError(
             f"{model.name.rpartition('.')[2]} is no model for {type(task).__name__}. Start from "
-            "a ner/, tag/, segment/ or classify/ recipe; see `dnlp list`."
+            "a ner/, tag/, segment/, classify/ or lm/ recipe; see `dnlp list`."
         )
 
 
@@ -98,6 +98,8 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
             f"learner={name} cannot train a {type(model).__name__}. "
             + getattr(model, "learner_advice", "Start from one of the recipes in `dnlp list`.")
         )
+    if getattr(learner, "fits_on", "train") not in data:
+        raise UserError(f"learner={name} needs data.dev, or a data.holdout above 0.")
     if hasattr(model, "check"):
         model.check(data)
 

@@ -15,7 +15,8 @@ import numpy as np
 
 from dnlp import cores
 
-_PACKAGES = ("dnlp", "torch", "numpy", "numba", "triton", "hydra-core", "icu4py", "sentencex")
+_PACKAGES = ["dnlp", "torch", "numpy", "numba", "triton", "hydra-core", "icu4py", "sentencex"]
+_PACKAGES += ["sentencepiece"]
 
 
 def reseed(seed: int, epoch: int) -> None:

@@ -1,7 +1,8 @@
 """An experiment's config, checked before any work starts."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from dnlp.data import named
@@ -12,6 +13,7 @@ from dnlp.run.factory import TARGET, Factory, check_settings
 SPLITS = ("train", "dev", "test")
 # Keys that name files, at any depth, and the folder of named data in which to look for a bare name.
 _FILE_KEYS = {"vectors": "glove", "gazetteers": "gazetteers", "clusters": None, "tag_ids": None}
+_FILE_KEYS |= {"runs": None}
 _SHARED = ("vectors", "gazetteers", "clusters")  # Given to whichever part of the model takes them.
 
 
@@ -80,6 +82,11 @@ class Expectation:
         elif self.floor is None:
             raise UserError("The experiment does not set expect.floor.")
 
+    @property
+    def is_ceiling(self) -> bool:
+        """Whether a run reaches the floor by scoring no more than it."""
+        return self.metric.endswith(("perplexity", "error", "bits_per_byte"))
+
 
 @dataclass
 class Config:
@@ -126,6 +133,8 @@ class Experiment:
         if min(self.seed, self.data.split_seed) < 0:
             raise UserError("A seed cannot be negative.")
 
+        if (runs := top.model.get("runs")) and not self.data.train:
+            self._take_data_of(runs)
         if self.data.train is None and not self.data.files():
             for split in SPLITS:
                 if not (split == "test" and self.data.test_holdout):
@@ -157,6 +166,20 @@ class Experiment:
                 raise UserError(
                     f"{name} is set, but no part of the model uses it. Set {name}=null."
                 )
+
+    def _take_data_of(self, runs: Any) -> None:
+        """A mixture is fitted on dev data: that given, or else that of the runs that it mixes."""
+        if self.data.dev:
+            self.data.train = self.data.dev
+            return
+        paths = runs if isinstance(runs, list) else [runs]
+        files = [Path(str(run)).expanduser() / "config.yaml" for run in paths]
+        if not (found := next(filter(Path.is_file, files), None)):
+            raise UserError("Set data.dev to the text that the mixture's weights are fitted on.")
+        import yaml
+
+        theirs = _checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
+        self.data = replace(theirs, folds=None, **self.data.files())
 
     def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
         is_ours = str(node.get(TARGET, "dnlp.")).startswith("dnlp.")

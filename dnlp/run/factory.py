@@ -37,6 +37,7 @@ class Factory:
         parameters = _parameters(self.target)
         self.shared_used = {name for name in shared or () if name in parameters} - set(spec)
         self._replaced: dict[str, Any] = {}
+        self._own_spec: dict[str, Any] | None = None
 
         def convert(value: Any, key: str) -> Any:
             if not isinstance(value, dict):
@@ -66,6 +67,7 @@ class Factory:
         except ValueError as error:
             raise SettingError(f"{self.key}: {error}") from error
         self._replaced = getattr(built, "saved_settings", {})
+        self._own_spec = getattr(built, "saved_spec", None)
         return built
 
     def takes(self, **given: Any) -> bool:
@@ -74,8 +76,8 @@ class Factory:
         return all(_fits(x, parameters[name].annotation) for name, x in given.items())
 
     def spec(self) -> dict[str, Any]:
-        """The spec that rebuilds what was last built, with its `saved_settings` in place."""
-        return {TARGET: self.name, **_as_specs(self.settings), **self._replaced}
+        """The spec that rebuilds what was last built: with its `saved_settings`, or its own."""
+        return self._own_spec or {TARGET: self.name, **_as_specs(self.settings), **self._replaced}
 
 
 def _as_specs(value: Any) -> Any:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dnlp.data.files import write_text
+from dnlp.data.files import as_json, write_text
 from dnlp.errors import UserError
 from dnlp.run.saved import TrainedModel, load_model
 
@@ -18,6 +18,7 @@ RUNS = Path("runs")
 CONFIG, ENVIRONMENT, METRICS = "config.yaml", "environment.json", "metrics.json"
 FOLD_METRICS = "scores.json"  # Like METRICS, it is written last and marks the work as finished.
 CHECKPOINT, LOG, LOCK = "checkpoint.safetensors", "train.log", ".lock"
+_UNFINISHED = (".*.partial", ".tmp??????")  # Our files and safetensors', cut short by a kill.
 _WHERE_IT_RUNS = ("device", "threads", "run_dir")  # May differ when a run is resumed.
 
 
@@ -111,7 +112,7 @@ def claim(folder: Path, config: dict[str, Any], environment: dict[str, Any]) -> 
         raise UserError(f"Another process is training into {folder}.") from error
     with lock:
         check_reusable(folder, config, environment["data"])
-        for leftover in folder.rglob(".*.partial"):  # From a kill in the middle of a write.
+        for leftover in [x for pattern in _UNFINISHED for x in folder.rglob(pattern)]:
             leftover.unlink()
         if not (folder / ENVIRONMENT).exists():
             write_text(folder / CONFIG, as_yaml(config))
@@ -120,4 +121,4 @@ def claim(folder: Path, config: dict[str, Any], environment: dict[str, Any]) -> 
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=2) + "\n")
+    write_text(path, as_json(value, indent=2) + "\n")

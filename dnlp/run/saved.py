@@ -7,14 +7,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
-from dnlp.data.files import write_text
+from dnlp.data.files import suffix, write_new, write_text
 from dnlp.data.named import locate
 from dnlp.errors import UserError, require_positive
 from dnlp.models.base import Model
+from dnlp.models.language import arpa
+from dnlp.models.language.ngram import NGramModel
 from dnlp.run import storage
-from dnlp.run.factory import Factory
+from dnlp.run.factory import TARGET, Factory
 from dnlp.run.splits import check_keys
 from dnlp.tasks.base import Task, score
+from dnlp.tasks.language import LanguageModelling
+from dnlp.tasks.predictor import Predictor
+from dnlp.tasks.sampling import generate
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
@@ -26,6 +31,7 @@ class TrainedModel:
 
     task: Task
     model: Model
+    spec: dict[str, Any] | None = None  # What it was built from, if it was loaded.
 
     def predict(
         self, inputs: Iterable[Any], decode: str | None = None, n_best: int | None = None
@@ -34,7 +40,7 @@ class TrainedModel:
 
         Args:
             inputs: each is raw text, a list of tokens, or a dict of `tokens` and other columns.
-            decode: a tagger's `viterbi`, or `posterior`.
+            decode: `viterbi`; or a tagger's `posterior`, or `greedy` for restoring spaces.
             n_best: also list this many of the best taggings, or classes.
         """
         data = self._from_inputs(inputs)
@@ -43,7 +49,24 @@ class TrainedModel:
     def tag(self, inputs: Iterable[Any], decode: str | None = None) -> list[Any]:
         """A tagger's tags or a classifier's labels alone, which is quicker than `predict`."""
         data, task = self._from_inputs(inputs), cast(Any, self.task)
+        if not hasattr(task, "tag_lists"):
+            raise UserError("A language model has no tags. Use predict.")
         return task.tag_lists(data, self._predict(data, decode, confidence=False))
+
+    def generate(self, prompt: str = "", count: int = 1, **sampling: Any) -> list[str]:
+        """Lines drawn from a language model.
+
+        `sampling` may set `max_tokens`, `temperature`, `top_k` and `seed`.
+        """
+        if not isinstance(self.model, Predictor):
+            raise UserError(f"A {type(self.model).__name__} is no language model. See lm/ngram.")
+        return generate(self.model, prompt, count, **sampling)
+
+    def export(self, path: str | Path) -> None:
+        """Write a count model to a new ARPA file, gzipped if its name ends in `.gz`."""
+        if not isinstance(self.model, NGramModel):
+            raise UserError(f"A {type(self.model).__name__} has no ARPA form. See lm/ngram.")
+        write_new(Path(path).expanduser(), arpa.write(self.model.levels, self.model.task.units))
 
     def _from_inputs(self, inputs: Iterable[Any]) -> Any:
         if isinstance(inputs, str | dict):
@@ -57,8 +80,11 @@ class TrainedModel:
         if getattr(model, "uses_decoder", False):
             options = {"decode": decode or "viterbi", "n_best": n_best, "confidence": confidence}
             return model.predict(data, **options)
+        if decode in getattr(self.task, "decoders", ()) and not n_best:
+            return model.predict(data, decode=decode)
         if decode or (n_best and not getattr(model, "ranks_classes", False)):
-            raise UserError(f"{type(model).__name__} has no --{'decode' if decode else 'n-best'}.")
+            option = f"decode {decode}" if decode else "n-best"
+            raise UserError(f"{type(model).__name__} has no --{option}.")
         require_positive(n_best=n_best)
         return model.predict(data, n_best) if n_best else model.predict(data)
 
@@ -117,7 +143,18 @@ def save_model(folder: Path, trained: TrainedModel, task: Factory, model: Factor
     write_text(folder / MANIFEST, json.dumps(manifest | skeleton))
 
 
+def _load_arpa(path: Path) -> TrainedModel:
+    task = LanguageModelling()
+    levels, task.units = arpa.read(path)
+    model = NGramModel(task, len(levels))
+    model.levels = levels
+    spec = {TARGET: f"{NGramModel.__module__}.NGramModel", "order": len(levels)}
+    return TrainedModel(task, model, spec)
+
+
 def load_model(path: Path, device: str = "auto", trust: bool = False) -> TrainedModel:
+    if path.is_file() and suffix(path) in (".arpa", ".lm"):
+        return _load_arpa(path)
     folder = path if (path / MANIFEST).is_file() else path / "model"
     if not (folder / MANIFEST).is_file():
         if (path / "config.yaml").is_file():
@@ -125,7 +162,7 @@ def load_model(path: Path, device: str = "auto", trust: bool = False) -> Trained
                 f"{path}: this run has no model yet. "
                 f"Finish it with: dnlp train {path / 'config.yaml'} run_dir={path}"
             )
-        raise UserError(f"{path}: not a run folder, nor the model/ from one.")
+        raise UserError(f"{path}: not a run folder, the model/ from one, or a .arpa file.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
@@ -140,4 +177,4 @@ def load_model(path: Path, device: str = "auto", trust: bool = False) -> Trained
     task.load_state_dict(state["task"])
     model = Factory(manifest["model"], "model", trust)(task=task, device=device)
     model.load_state_dict(state["model"])
-    return TrainedModel(task, model)
+    return TrainedModel(task, model, manifest["model"])

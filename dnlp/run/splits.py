@@ -14,6 +14,7 @@ from dnlp.tasks.base import Task
 log = logging.getLogger(__name__)
 
 Splits = dict[str, Any]  # The task's data, under `train` and perhaps `dev` and `test`.
+_PASSAGES, _MOST_DEV_LINES = 20, 10_000  # For running text.
 
 
 def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
@@ -65,18 +66,35 @@ def _shuffled(task: Task, data: Any, seed: int) -> tuple[np.ndarray, np.ndarray]
 def _hold_out(task: Task, splits: Splits, split: str, share: float, settings: Data) -> Splits:
     """Take the same share of each stratum, but never its last example."""
     train = splits["train"]
-    order, sizes = _shuffled(task, train, settings.split_seed)
     size, key = max(1, round(share * len(train))), "holdout" if split == "dev" else "test_holdout"
-    if size > len(train) - len(sizes):
+    if is_running := getattr(task, "keeps_order", False):
+        size, strata = min(size, _MOST_DEV_LINES) if split == "dev" else size, 1
+    else:
+        order, sizes = _shuffled(task, train, settings.split_seed)
+        strata = len(sizes)
+    if size > len(train) - strata:
         hint = "Are blank lines missing between sentences? If not, set"
         raise UserError(
             f"{settings.train}: {len(train)} example(s) are too few to hold out any. "
-            f"{'Set' if hasattr(task, 'strata') else hint} data.{split} or data.{key}=0."
+            f"{'Set' if is_running or hasattr(task, 'strata') else hint} data.{split} or "
+            f"data.{key}=0."
         )
     log.info(f"There is no data.{split}, so {size:,} of {len(train):,} examples are held out.")
+    if is_running:
+        held = _passages(len(train), size, settings.split_seed)
+        return splits | {split: train.select(held), "train": train.select(~held)}
     turns = np.concatenate([np.append((np.arange(n - 1) + 0.5) / n, 1) for n in sizes])
     held, kept = np.split(order[np.argsort(turns, kind="stable")], [size])
     return splits | {split: train.select(np.sort(held)), "train": train.select(np.sort(kept))}
+
+
+def _passages(lines: int, size: int, seed: int) -> np.ndarray:
+    """True on `size` of the lines, which lie in a few runs drawn from all over the text."""
+    length, mask = -(-size // _PASSAGES), np.zeros(lines, bool)
+    for start in np.random.default_rng(seed).permutation(-(-lines // length)) * length:
+        passage = mask[start : start + min(length, size)]
+        passage[:], size = True, size - len(passage)
+    return mask
 
 
 def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from dnlp.data.files import replacing
+from dnlp.data.files import replacing_path
 from dnlp.errors import UserError
 
 _SKELETON = "__skeleton__"
@@ -57,8 +57,11 @@ def join(skeleton: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
 
 
 def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    with replacing(path) as stream:
-        stream.write(safetensors.numpy.save(arrays))
+    with replacing_path(path) as partial:
+        try:
+            safetensors.numpy.save_file(arrays, partial)
+        except safetensors.SafetensorError as error:
+            raise OSError(f"{path}: cannot be written ({error}).") from error
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -17,7 +17,7 @@ from dnlp.run import console, environment, folder, storage
 from dnlp.run.board import Board
 from dnlp.run.experiment import Experiment
 from dnlp.run.splits import Splits
-from dnlp.tasks.base import Task, score
+from dnlp.tasks.base import Task, rounded, score
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,7 @@ class Training:
     def run(self, path: Path) -> dict[str, Any]:
         """Leave the model at its best epoch, write its predictions, and return its metrics."""
         self._path, self._checkpointed = path, time.perf_counter()
+        self._known: dict[str, Any] = {}  # The best epoch's predictions.
         standing = self._resume()
         with closing(Board(path, self.experiment.config, standing.epoch)) as board:
             self._fit(standing, board)
@@ -66,7 +67,7 @@ class Training:
         return standing
 
     def _fit(self, standing: Standing, board: Board) -> None:
-        steps = self.learner.fit(self.model, self.data["train"])
+        steps = self.learner.fit(self.model, self.data[getattr(self.learner, "fits_on", "train")])
         with closing(steps), console.progress_bar(self.learner.epochs) as show:
             while standing.stale_epochs != self.learner.patience:
                 environment.reseed(self.experiment.seed, standing.epoch + 1)
@@ -89,12 +90,17 @@ class Training:
         report = [f"epoch {standing.epoch}/{self.learner.epochs}"]
         report += [f"loss {scalars['loss']:.4f}"] if "loss" in scalars else []
         if dev := self.data.get("dev"):
-            metrics = score(self.task, dev, self.model.predict(dev))
+            predictions = self.model.predict(dev)
+            metrics = score(self.task, dev, predictions)
             board.scalars("dev", metrics, standing.epoch)
             self._compare_with_best(standing, metrics[self.task.metric])
-            report.append(f"dev {self.task.metric} {metrics[self.task.metric]:.2f}")
+            if standing.best_epoch == standing.epoch:
+                self._known["dev"] = predictions
+            report.append(f"dev {self.task.metric} {rounded(self.task.metric, metrics)}")
         else:
             standing.best_epoch = standing.epoch
+        if hasattr(self.task, "samples"):
+            board.text("samples", "\n".join(self.task.samples(self.model)), standing.epoch)
 
         self._checkpoint(standing)
         log.info("  ".join([*report, f"{speed:,.0f} tokens/s"]))
@@ -111,11 +117,14 @@ class Training:
 
     def _compare_with_best(self, standing: Standing, value: float) -> None:
         value = value if self.task.higher_is_better else -value
+        if hasattr(self.learner, "hear"):
+            self.learner.hear(value)
         best = -np.inf if standing.best_score is None else standing.best_score
         standing.stale_epochs = 0 if value > best else standing.stale_epochs + 1
         if value >= best:  # A tie, usual on a small dev set, goes to the longer-trained model.
             standing.best_epoch, standing.best_score = standing.epoch, value
-            standing.best_model = copy.deepcopy(self.model.state_dict())
+            is_last = standing.epoch == self.learner.epochs  # So the model is its own best.
+            standing.best_model = None if is_last else copy.deepcopy(self.model.state_dict())
 
     def _finish(self, standing: Standing, board: Board) -> dict[str, Any]:
         if standing.best_model is not None:
@@ -124,7 +133,9 @@ class Training:
         (self._path / "predictions").mkdir(exist_ok=True)
         for split in ("dev", "test"):
             if data := self.data.get(split):
-                predictions = self.model.predict(data)
+                predictions = (
+                    self._known[split] if split in self._known else self.model.predict(data)
+                )
                 metrics[split] = score(self.task, data, predictions)
                 board.results(f"final/{split}", metrics[split], standing.epoch)
                 records = self.task.records(data, predictions)

@@ -15,8 +15,9 @@ class Task(Protocol):
 
     It may also have `data_keys`, the optional keys of `data` that it reads; `strata(data)`, an id
     for each example, which splits keep in proportion; `expand(train, **settings)`, what to train on
-    once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts; and
-    `has_quick_epochs`, if a large checkpoint need not follow each.
+    once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts;
+    `has_quick_epochs`, if a large checkpoint need not follow each; `keeps_order`, if neighbouring
+    examples should stay together; and `samples(model)`, lines to show in TensorBoard.
     """
 
     metric: str  # The one that chooses the best epoch.
@@ -60,3 +61,11 @@ def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
 
 def percent(part: float, whole: float) -> float:
     return 100 * part / whole if whole else 0.0
+
+
+def rounded(name: str, metrics: Mapping[str, Any]) -> str:
+    """A metric as it is printed. Small perplexities differ in their third decimal."""
+    if not isinstance(value := metrics.get(name, ""), float):
+        return str(value)
+    is_fine = name == "bits_per_byte" or ("perplexity" in name and value < 10)
+    return f"{value:.3f}" if is_fine else f"{value:.2f}" if value < 1e9 else f"{value:.2e}"

@@ -7,23 +7,18 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-from icu4py.breakers import CharacterBreaker
-
 from dnlp.data import readers
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.files import json_line, suffix
+from dnlp.data.sentences import by_spaces, is_spelled_out, put_together
+from dnlp.data.tokenizer import characters
 from dnlp.errors import UserError
 from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.spans import SpanTagging
 
 
-def _characters(word: str) -> list[str]:
-    """As a reader sees them: an accent or an emoji's modifier stays with its base."""
-    return list(word if word.isascii() else CharacterBreaker(word, "root"))
-
-
 def _labelled(words: Sequence[str]) -> Example:
-    spelled = [_characters(part) for word in words for part in word.split()]
+    spelled = [characters(part) for word in words for part in word.split()]
     tags = "".join("S" if len(x) == 1 else f"B{'I' * (len(x) - 2)}E" for x in spelled)
     return Example([character for x in spelled for character in x], list(tags))
 
@@ -34,10 +29,10 @@ def _unlabelled(text: str) -> Example:
     starts: list[int] = []
     breaks = []
     for chunk in re.finditer(r"\S+", text):
-        characters = _characters(chunk[0])
+        spelled = characters(chunk[0])
         breaks.append(len(tokens))
-        tokens += characters
-        starts += accumulate(map(len, characters[:-1]), initial=chunk.start())
+        tokens += spelled
+        starts += accumulate(map(len, spelled[:-1]), initial=chunk.start())
     return Example(tokens, text=text, starts=starts, breaks=breaks[1:])
 
 
@@ -51,6 +46,8 @@ class Segmentation(SpanTagging):
         super().__init__("BIOES", unknown_tag=None, tag_separator=None)
 
     def _guess(self, lines: list[str], path: str | Path, labelled: bool, columns: Any) -> str:
+        if is_spelled_out(lines[: readers.guess.HEAD_LINES]):
+            return "chars"
         is_listed = isinstance(columns, str | list) and suffix(path) not in (".conllu", ".mrg")
         return "columns" if is_listed else readers.guess_for_spacing(lines, path)
 
@@ -63,8 +60,11 @@ class Segmentation(SpanTagging):
         is_remembered: bool,
     ) -> Corpus:
         labelled = settings.labelled
+        if format == "chars":
+            spaced, format = put_together(lines), "text"
+            lines = spaced if labelled else [line.replace(" ", "") for line in spaced]
         words = readers.parse(
-            lines, path, format, replace(settings, labelled=False, tokenizer=_by_spaces)
+            lines, path, format, replace(settings, labelled=False, tokenizer=by_spaces)
         )
         examples = []
         for given in words.examples:
@@ -117,10 +117,6 @@ class Segmentation(SpanTagging):
             }
             as_text = record["segmented"].replace("\n", " ")
             yield as_text if format == "text" else json_line(fields | record)
-
-
-def _by_spaces(text: str) -> Example:
-    return Example(text.split(), text=text)
 
 
 def _words(example: Example, tags: Sequence[str]) -> dict[str, Any]:

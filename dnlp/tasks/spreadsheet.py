@@ -8,11 +8,14 @@ _IS_FORMULA = re.compile(r"(?![-+]?\d*[.,]?\d+([eE][-+]?\d+)?\Z)(\s*[-=+@]|[\t\r
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]').search
 
 
-def row(cells: Iterable[object], separator: str = ",") -> str:
+def inert(cell: object) -> str:
     """A spreadsheet would run a cell that starts like a formula, so `'` goes before it."""
+    return f"'{cell}" if _IS_FORMULA(str(cell)) else str(cell)
+
+
+def row(cells: Iterable[object], separator: str = ",") -> str:
     written = []
-    for cell in map(str, cells):
-        cell = f"'{cell}" if _IS_FORMULA(cell) else cell
+    for cell in map(inert, cells):
         is_plain = separator not in cell and not _NEEDS_QUOTES(cell)
         written.append(cell if is_plain else '"' + cell.replace('"', '""') + '"')
     return separator.join(written)

@@ -1,0 +1,2 @@
+# For a language model: a softmax over the whole vocabulary.
+_target_: dnlp.nn.FullSoftmax

@@ -1,0 +1,120 @@
+"""The plain sentences of a file in any format, for the tasks whose text is its own label."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+from dnlp.data import archives, documents, readers
+from dnlp.data.corpus import Example
+from dnlp.data.files import name_of, read_blocks, suffix
+from dnlp.data.readers.guess import HEAD_LINES
+from dnlp.errors import UserError, suggest
+
+log = logging.getLogger(__name__)
+
+SPACE, END = "<space>", "</s>"
+_OF_TAGGERS = ("columns", "conllu", "trees")
+_OF_CLASSIFIERS = ("csv", "tsv", "fasttext", "label_first", "trec", "folders", "files")
+_FORMATS = ("text", "chars", "blanks", "jsonl", *_OF_TAGGERS, *_OF_CLASSIFIERS)
+_SYMBOL = rf"(\S|{SPACE}|{END})"
+_IS_SPELLED_OUT = re.compile(rf"\s*({_SYMBOL}\s+)*+{_SYMBOL}?").fullmatch
+
+Block = tuple[list[str], list[Any] | None]  # Sentences, and the JSON objects that they came in.
+
+
+@dataclass(frozen=True)
+class Sentences:
+    format: str
+    blocks: Iterator[Block]  # A few thousand at a time.
+
+    def apart(self) -> Iterator["Sentences"]:
+        return (Sentences(self.format, iter([block])) for block in self.blocks)
+
+    def whole(self) -> Block:
+        blocks = list(self.blocks)
+        fields = [x for _, own in blocks for x in own or ()]
+        return [x for lines, _ in blocks for x in lines], fields or None
+
+
+def by_spaces(text: str) -> Example:
+    return Example(text.split(), text=text)
+
+
+def is_spelled_out(head: list[str]) -> bool:
+    """Whether these lines are like CS287's homework 4: `o n e <space> w o r d </s>`."""
+    has_marks = any(SPACE in line or END in line for line in head)
+    return has_marks and all(map(_IS_SPELLED_OUT, head))
+
+
+def put_together(lines: list[str]) -> list[str]:
+    """Spelled-out lines as text. `</s>` ends a sentence, of which a line may have many."""
+    return [
+        "".join(" " if symbol == SPACE else symbol for symbol in sentence.split())
+        for line in lines
+        for sentence in line.rstrip().removesuffix(END).split(END)
+    ]
+
+
+def _guess(head: list[str], path: str | Path) -> str:
+    if suffix(path) == ".arpa" or "\\data\\" in head[:3]:
+        raise UserError(f"{path} is a model in ARPA format. Give it in place of a run folder.")
+    filled = [line for line in head if line.strip()]
+    if filled[1:] and filled[0].startswith("Q ") and filled[1].split()[0] == "C":
+        return "blanks"
+    if is_spelled_out(head):
+        log.info(f"Reading {name_of(path)} as chars, going by its content.")
+        return "chars"
+    return readers.guess_for_spacing(head, path)
+
+
+def stream(
+    path: str | Path, format: str | None, settings: documents.Settings, columns: Any = None
+) -> Sentences:
+    if format not in (None, *_FORMATS):
+        raise UserError(f"Unknown format '{format}'. {suggest(str(format), _FORMATS)}")
+    text = settings.text if settings.text is not None else settings.remembered.get("text")
+    is_table = suffix(path) in (".csv", ".tsv", ".tab", ".xlsx") or settings.text is not None
+    is_folder = Path(path).is_dir() or archives.is_archive(path)
+    is_jsonl = format == "jsonl" or (not format and suffix(path) in (".jsonl", ".ndjson", ".json"))
+    has_field = is_jsonl and text is not None
+    if (
+        format in _OF_CLASSIFIERS
+        or is_folder
+        or has_field
+        or (is_table and not (format or columns))
+    ):
+        parts = documents.stream(path, format, settings)
+        if is_folder:  # Each line of its files is a sentence.
+            lines = ([x for text in part.texts for x in text.split("\n")] for part in parts)
+            return Sentences("text", zip(lines, repeat(None)))
+        own = ((part.texts, part.originals if is_jsonl else None) for part in parts)
+        return Sentences("jsonl" if is_jsonl else "text", own)
+
+    blocks, head = read_blocks(path, settings.encoding), list[str]()
+    while len(head) < (1 if format else HEAD_LINES) and (more := next(blocks, [])):
+        head += more
+    format = format or ("columns" if columns and not is_jsonl else _guess(head[:HEAD_LINES], path))
+    blocks = chain([head], blocks)
+    if format in (*_OF_TAGGERS, "blanks"):  # Their examples take several lines.
+        blocks = iter([list(chain.from_iterable(blocks))])
+    if format in (*_OF_TAGGERS, "jsonl"):
+        return Sentences(format, _joined_tokens(blocks, path, format, columns))
+    return Sentences(
+        format, zip(map(put_together, blocks) if format == "chars" else blocks, repeat(None))
+    )
+
+
+def _joined_tokens(
+    blocks: Iterator[list[str]], path: str | Path, format: str, columns: Any
+) -> Iterator[Block]:
+    first = 1
+    for lines in blocks:
+        settings = readers.Settings(columns, False, by_spaces, first)
+        examples = readers.parse(lines, path, format, settings).examples
+        fields = [dict(x.extra or {}) for x in examples] if format == "jsonl" else None
+        yield [" ".join(x.tokens) for x in examples], fields
+        first += len(lines)

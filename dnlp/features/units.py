@@ -1,0 +1,134 @@
+"""What a language model predicts: words, characters or subwords."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import repeat
+from typing import Any, Literal, NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from dnlp.data import mapped
+from dnlp.data.arrays import Ragged, numbered, pack_strings, unpack_strings
+from dnlp.data.sentences import SPACE
+from dnlp.data.subwords import Subwords
+from dnlp.data.tokenizer import characters
+from dnlp.features.text import END, MARKS, Text, whole_lines
+
+Kind = Literal["words", "characters", "unigram", "bpe"]
+UNKNOWN = 1
+RESERVED = [MARKS[END], "<unk>"]
+composed = partial(unicodedata.normalize, "NFC")
+
+
+class Units:
+    """A vocabulary: the end of a line, the unknown unit, and the others in alphabetical order.
+
+    So two models that know the same units give them the same numbers.
+
+    Args:
+        counts: how often each unit occurs in the training data.
+    """
+
+    def __init__(
+        self, kind: Kind, counts: Mapping[str, int], subwords: Subwords | None = None
+    ) -> None:
+        self.kind, self.subwords = kind, subwords
+        self.names = RESERVED + sorted(name for name in counts if name not in RESERVED)
+        self.counts = np.fromiter(map(counts.get, self.names, repeat(0)), np.int64)
+        self._spelled = WeakKeyDictionary[Text, tuple[Ragged, np.ndarray]]()
+
+    @classmethod
+    def learn(cls, text: Text, kind: Kind, min_count: int, most: int | None, pieces: int) -> Self:
+        """Units seen under `min_count` times, or not among the `most`, are unknown."""
+        words: Counter[str] = Counter()
+        for word, count in zip(text.types, text.counts.tolist(), strict=True):
+            if count and word not in MARKS:
+                words[composed(word)] += count
+        counts, subwords = words if kind == "words" else Counter(), None
+        if kind == "characters":
+            for word, count in words.items():
+                counts.update({x: n * count for x, n in Counter(characters(word)).items()})
+            counts[SPACE] = max(1, words.total() - len(text))
+        elif kind != "words":
+            subwords = Subwords.learn(words, kind, pieces)
+            counts.update(dict.fromkeys(subwords.pieces, 0))
+            for row, count in zip(subwords.cut(list(words)), words.values(), strict=True):
+                for piece in row:
+                    counts[subwords.pieces[piece]] += count
+        if not subwords and (min_count > 1 or len(counts) > (most or len(counts))):
+            ranked = sorted(counts.keys() - {*RESERVED, SPACE}, key=lambda x: (-counts[x], x))
+            for rank, name in enumerate(ranked):
+                if counts[name] < min_count or (most and rank >= most):
+                    counts[RESERVED[UNKNOWN]] += counts.pop(name)
+        counts[RESERVED[END]] = len(text)
+        return cls(kind, counts, subwords)
+
+    @property
+    def noun(self) -> str:
+        return "subwords" if self.subwords else self.kind
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return numbered(self.names)
+
+    def spell(self, words: Sequence[str]) -> Ragged:
+        """The units of each word. In characters, a word starts with a space."""
+        find = self.ids.get
+        if self.kind == "words":
+            return Ragged.of_one_each(find(x) or find(composed(x), UNKNOWN) for x in words)
+        names: Iterable[Iterable[str]] = ([SPACE, *characters(composed(x))] for x in words)
+        if self.subwords:
+            pieces = self.subwords.pieces.__getitem__
+            names = (map(pieces, row) for row in self.subwords.cut(list(map(composed, words))))
+        return Ragged.from_rows([[find(name, UNKNOWN) for name in row] for row in names])
+
+    def spell_text(self, text: Text) -> "Spelled":
+        """Done once for each text."""
+        if text not in self._spelled:
+            marks = Ragged.of_one_each([END] * len(MARKS))
+            types = Ragged.joined([marks, self.spell(text.types[len(MARKS) :])])
+            blocks = (self._units_of(words, types) for words in whole_lines(text.words))
+            self._spelled[text] = types, mapped.concatenate(blocks)
+        return Spelled(text, self, *self._spelled[text])
+
+    def _units_of(self, words: np.ndarray, types: Ragged) -> np.ndarray:
+        if self.kind == "words":
+            return types.values.astype(np.int32).take(words)
+        units = types.take(words).values
+        if self.kind == "characters":  # No line starts with a space.
+            units = units[(units != self.ids[SPACE]) | (np.roll(units, 1) != END)]
+        return units
+
+    def join(self, units: Iterable[int]) -> str:
+        """The text of one line's units."""
+        names = [self.names[unit] for unit in units]
+        if self.subwords:
+            return self.subwords.join(names)
+        if self.kind == "words":
+            return " ".join(names)
+        return "".join(" " if name == SPACE else name for name in names)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {"kind": self.kind, "names": pack_strings(self.names), "counts": self.counts}
+        return state | {"subwords": self.subwords.model if self.subwords else None}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        counts = dict(zip(unpack_strings(state["names"]), state["counts"].tolist(), strict=True))
+        model = state["subwords"]
+        return cls(state["kind"], counts, None if model is None else Subwords(model))
+
+
+class Spelled(NamedTuple):
+    """A text in a model's units."""
+
+    text: Text
+    units: Units
+    types: Ragged  # The units of each of its distinct words.
+    tokens: np.ndarray

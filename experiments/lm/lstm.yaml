@@ -1,0 +1,26 @@
+# @package _global_
+# Language: a two-layer LSTM with carried state, dropout and tied vectors.
+defaults:
+  - /base
+  - override /task: language
+  - override /model: recurrent_lm
+  - _self_
+
+task:
+  max_words: 50000
+
+model:
+  tied: true
+  input_dropout: 0.3
+  dropout: 0.3
+  embedders:
+    words:
+      dim: ${model.encoder.hidden_dim}
+  encoder: {hidden_dim: 200, layers: 2, bidirectional: false, dropout: 0.2}
+
+learner:
+  epochs: 15
+  patience: 5
+  batch_size: 20
+  lr: 0.003
+  sparse_lr: null
