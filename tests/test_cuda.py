@@ -60,3 +60,17 @@ def test_minibatch_sgd_on_cuda_finds_the_weights_of_the_cpu(recipe):
         for device in ("cpu", "cuda")
     )
     assert_close(gpu, cpu, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [f"lm/{name}" for name in ("nnlm", "nce", "lstm", "char_aware", "awd_lstm")]
+    + ["lm/lstm model/encoder=gru", "lm/lstm model/head=adaptive model.tied=false"]
+    + ["lm/lstm learner.precision=bf16", "segment/lstm", "segment/nnlm"],
+)
+def test_a_language_model_trained_on_cuda_scores_the_same_on_the_cpu(command):
+    recipe, *options = command.split()
+    run = dnlp.train(recipe, [*options, "device=cuda", "learner.epochs=2"])
+    on_cpu = dnlp.load(run.dir, device="cpu").evaluate(SAMPLE / "test.jsonl")
+    assert on_cpu["perplexity"] == pytest.approx(run.metrics["test"]["perplexity"], rel=2e-3)
+    assert all(line.startswith("The") for line in run.model.generate("The", count=3))

@@ -7,7 +7,7 @@ import dnlp
 from dnlp import config
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["docs/python.md", "docs/features.md", "docs/classification.md"]
+PAGES = ["docs/python.md", "docs/features.md", "docs/classification.md", "docs/language.md"]
 
 
 def blocks(page, language):

@@ -24,7 +24,7 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def numbered(strings: Iterable[str], start: int = 0) -> dict[str, int]:
-    return {string: i for i, string in enumerate(strings, start)}
+    return dict(zip(strings, count(start)))
 
 
 def pack_strings(strings: Iterable[str]) -> np.ndarray:

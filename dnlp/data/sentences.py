@@ -11,7 +11,6 @@ from typing import Any
 from dnlp.data import archives, documents, readers
 from dnlp.data.corpus import Example
 from dnlp.data.files import name_of, read_blocks, suffix
-from dnlp.data.readers.guess import HEAD_LINES
 from dnlp.errors import UserError, suggest
 
 log = logging.getLogger(__name__)
@@ -20,6 +19,7 @@ SPACE, END = "<space>", "</s>"
 _OF_TAGGERS = ("columns", "conllu", "trees")
 _OF_CLASSIFIERS = ("csv", "tsv", "fasttext", "label_first", "trec", "folders", "files")
 _FORMATS = ("text", "chars", "blanks", "jsonl", *_OF_TAGGERS, *_OF_CLASSIFIERS)
+_HEAD_LINES = 100  # All that a guess looks at.
 _SYMBOL = rf"(\S|{SPACE}|{END})"
 _IS_SPELLED_OUT = re.compile(rf"\s*({_SYMBOL}\s+)*+{_SYMBOL}?").fullmatch
 
@@ -38,10 +38,6 @@ class Sentences:
         blocks = list(self.blocks)
         fields = [x for _, own in blocks for x in own or ()]
         return [x for lines, _ in blocks for x in lines], fields or None
-
-
-def by_spaces(text: str) -> Example:
-    return Example(text.split(), text=text)
 
 
 def is_spelled_out(head: list[str]) -> bool:
@@ -95,9 +91,9 @@ def stream(
         return Sentences("jsonl" if is_jsonl else "text", own)
 
     blocks, head = read_blocks(path, settings.encoding), list[str]()
-    while len(head) < (1 if format else HEAD_LINES) and (more := next(blocks, [])):
+    while len(head) < (1 if format else _HEAD_LINES) and (more := next(blocks, [])):
         head += more
-    format = format or ("columns" if columns and not is_jsonl else _guess(head[:HEAD_LINES], path))
+    format = format or ("columns" if columns and not is_jsonl else _guess(head[:_HEAD_LINES], path))
     blocks = chain([head], blocks)
     if format in (*_OF_TAGGERS, "blanks"):  # Their examples take several lines.
         blocks = iter([list(chain.from_iterable(blocks))])
@@ -113,7 +109,7 @@ def _joined_tokens(
 ) -> Iterator[Block]:
     first = 1
     for lines in blocks:
-        settings = readers.Settings(columns, False, by_spaces, first)
+        settings = readers.Settings(columns, False, lambda text: Example([text]), first)
         examples = readers.parse(lines, path, format, settings).examples
         fields = [dict(x.extra or {}) for x in examples] if format == "jsonl" else None
         yield [" ".join(x.tokens) for x in examples], fields

@@ -33,12 +33,15 @@ class Units:
     """
 
     def __init__(
-        self, kind: Kind, counts: Mapping[str, int], subwords: Subwords | None = None
+        self, kind: Kind, names: list[str], counts: np.ndarray, subwords: Subwords | None = None
     ) -> None:
-        self.kind, self.subwords = kind, subwords
-        self.names = RESERVED + sorted(name for name in counts if name not in RESERVED)
-        self.counts = np.fromiter(map(counts.get, self.names, repeat(0)), np.int64)
+        self.kind, self.names, self.counts, self.subwords = kind, names, counts, subwords
         self._spelled = WeakKeyDictionary[Text, tuple[Ragged, np.ndarray]]()
+
+    @classmethod
+    def of(cls, kind: Kind, counts: Mapping[str, int], subwords: Subwords | None = None) -> Self:
+        names = RESERVED + sorted(counts.keys() - RESERVED)
+        return cls(kind, names, np.fromiter(map(counts.get, names, repeat(0)), np.int64), subwords)
 
     @classmethod
     def learn(cls, text: Text, kind: Kind, min_count: int, most: int | None, pieces: int) -> Self:
@@ -64,7 +67,7 @@ class Units:
                 if counts[name] < min_count or (most and rank >= most):
                     counts[RESERVED[UNKNOWN]] += counts.pop(name)
         counts[RESERVED[END]] = len(text)
-        return cls(kind, counts, subwords)
+        return cls.of(kind, counts, subwords)
 
     @property
     def noun(self) -> str:
@@ -81,7 +84,11 @@ class Units:
         """The units of each word. In characters, a word starts with a space."""
         find = self.ids.get
         if self.kind == "words":
-            return Ragged.of_one_each(find(x) or find(composed(x), UNKNOWN) for x in words)
+            units = Ragged.of_one_each(map(find, words, repeat(UNKNOWN)))
+            if not "".join(words).isascii():
+                for i in np.flatnonzero(units.values == UNKNOWN).tolist():
+                    units.values[i] = find(composed(words[i]), UNKNOWN)
+            return units
         names: Iterable[Iterable[str]] = ([SPACE, *characters(composed(x))] for x in words)
         if self.subwords:
             pieces = self.subwords.pieces.__getitem__
@@ -120,9 +127,8 @@ class Units:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        counts = dict(zip(unpack_strings(state["names"]), state["counts"].tolist(), strict=True))
-        model = state["subwords"]
-        return cls(state["kind"], counts, None if model is None else Subwords(model))
+        subwords = None if state["subwords"] is None else Subwords(state["subwords"])
+        return cls(state["kind"], unpack_strings(state["names"]), state["counts"], subwords)
 
 
 class Spelled(NamedTuple):

@@ -12,7 +12,7 @@ from dnlp.data import batching
 from dnlp.data.arrays import Ragged, offsets_of, pack_strings, unpack_strings
 from dnlp.data.vocabulary import normalize
 from dnlp.features.index import TupleIndex
-from dnlp.kernels.cpu.bags import LETTER, SIGN, SPACE, split_words
+from dnlp.kernels.cpu.bags import LETTER, SIGN, SPACE, join_spans, split_words
 
 Splitting = Literal["words", "spaces"]
 _BYTES_AT_ONCE = 2**16
@@ -63,18 +63,26 @@ class WordIndex:
 
     def blocks(self, texts: Sequence[str], add: bool = False) -> Iterator[Ragged]:
         """The words of a few texts at a time. A new one gets the next number if `add`, or -1."""
-        texts, done = [x if x.isascii() else self._as_bytes(x) for x in texts], 0
+        if not all(map(str.isascii, texts)):
+            texts = [x if x.isascii() else self._as_bytes(x) for x in texts]
+        done = 0
         offsets = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
         for block in batching.blocks(offsets, _BYTES_AT_ONCE):
             part, done = texts[done : done + len(block) - 1], done + len(block) - 1
             content = " ".join(["", *part, ""]).encode("latin-1")
             content = content.lower() if self.lowercase else content
-            spans, hashes = split_words(np.frombuffer(content, np.uint8), _kinds(self.splitting))
+            codes = np.frombuffer(content, np.uint8)
+            spans, hashes = split_words(codes, _kinds(self.splitting))
             numbers = self._hashes.numbers(hashes, add)
             if len(self._hashes) > len(self.strings):
                 highest = np.maximum.accumulate(numbers)
                 new = highest.searchsorted(np.arange(len(self.strings), len(self._hashes)))
-                self.strings += [content[a:b].decode() for a, b in spans[:, new].T.tolist()]
+                self.strings += (
+                    join_spans(codes, spans[0, new], spans[1, new])
+                    .tobytes()
+                    .decode()
+                    .split(" ")[:-1]
+                )
             yield Ragged(numbers, spans[0].searchsorted(block - block[0]))
 
     def number(self, texts: Sequence[str], add: bool = False) -> Ragged:

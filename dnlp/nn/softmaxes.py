@@ -50,7 +50,7 @@ class FullSoftmax(nn.Module):
     def __init__(self, input_dim: int, counts: np.ndarray, table: nn.Module | None = None) -> None:
         super().__init__()
         self.bias = nn.Parameter(_frequencies(counts).log())
-        self._tied = [table] if table else []  # In a list, so that it is not saved twice.
+        self._tied: list[Any] = [table] if table else []  # A list, so it is not saved twice.
         self._scratch = _Scratch()
         if not table:
             own = torch.empty(len(counts), input_dim).uniform_(-1, 1) * input_dim**-0.5

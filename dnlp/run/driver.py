@@ -98,8 +98,6 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
             f"learner={name} cannot train a {type(model).__name__}. "
             + getattr(model, "learner_advice", "Start from one of the recipes in `dnlp list`.")
         )
-    if getattr(learner, "fits_on", "train") not in data:
-        raise UserError(f"learner={name} needs data.dev, or a data.holdout above 0.")
     if hasattr(model, "check"):
         model.check(data)
 

@@ -133,7 +133,7 @@ class Experiment:
         if min(self.seed, self.data.split_seed) < 0:
             raise UserError("A seed cannot be negative.")
 
-        if (runs := top.model.get("runs")) and not self.data.train:
+        if (runs := top.model.get("runs")) and not (self.data.train and self.data.dev):
             self._take_data_of(runs)
         if self.data.train is None and not self.data.files():
             for split in SPLITS:
@@ -172,14 +172,18 @@ class Experiment:
         if self.data.dev:
             self.data.train = self.data.dev
             return
+        # Lines held out of a training file would be lines that a count model has seen.
+        unknown = UserError("Set data.dev to text that none of model.runs was trained on.")
         paths = runs if isinstance(runs, list) else [runs]
         files = [Path(str(run)).expanduser() / "config.yaml" for run in paths]
         if not (found := next(filter(Path.is_file, files), None)):
-            raise UserError("Set data.dev to the text that the mixture's weights are fitted on.")
+            raise unknown
         import yaml
 
         theirs = _checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
-        self.data = replace(theirs, folds=None, **self.data.files())
+        if not theirs.dev:
+            raise unknown
+        self.data = replace(theirs, folds=None, test=self.data.test or theirs.test)
 
     def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
         is_ours = str(node.get(TARGET, "dnlp.")).startswith("dnlp.")

@@ -170,7 +170,7 @@ def load_model(path: Path, device: str = "auto", trust: bool = False) -> Trained
                 f"{folder}: saved in format {manifest['format_version']}, but this dnlp reads up "
                 f"to {FORMAT_VERSION}. Upgrade dnlp."
             )
-        state = storage.join(manifest, storage.read_arrays(folder / WEIGHTS))
+        state = storage.join(manifest, storage.read_arrays(folder / WEIGHTS, mapped=True))
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST}: damaged ({error}).") from error
     task = Factory(manifest["task"], "task", trust)()

@@ -59,7 +59,8 @@ class Filled:
     def by(cls, model: Predictor, units: Units, blanks: list[Blank]) -> "Filled":
         if units.kind != "words":
             raise UserError(f"Blanks need a model of words, and this is one of {units.noun}.")
-        lengths, found = np.array([len(x.context) for x in blanks]), {}
+        lengths = np.array([len(x.context) for x in blanks])
+        found: dict[int, dict[str, float]] = {}
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
             for batch in np.array_split(rows, -(-len(rows) // _AT_ONCE)):

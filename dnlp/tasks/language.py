@@ -36,7 +36,7 @@ class TextTask:
         require_positive(min_count=min_count, max_words=max_words)
         self._learning = units, min_count, max_words, pieces
         self.remembered: dict[str, Any] = {}  # How the training file was read.
-        self.units = Units(units, {})
+        self.units = Units.of(units, {})
 
     def state_dict(self) -> dict[str, Any]:
         return {"units": self.units.state_dict(), "remembered": self.remembered}

@@ -41,7 +41,8 @@ class Scores:
             has_unknown = types.sums(types.values == UNKNOWN, np.int64) > 0
             words, unknown_words = lines_of(text.words), np.flatnonzero(has_unknown[text.words])
         # A word's bytes include the space or line break after it. A blank line has only its break.
-        sizes = np.array([len(composed(word).encode()) + 1 for word in text.types], np.int32)
+        spellings = np.frombuffer(composed(" ".join([*text.types, ""])).encode(), np.uint8)
+        sizes = np.diff(np.flatnonzero(spellings == ord(" ")), prepend=-1).astype(np.int32)
         sizes[END] = 0
         return {
             "log_probability": self._totals,

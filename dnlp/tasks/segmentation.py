@@ -10,7 +10,7 @@ from typing import Any
 from dnlp.data import readers
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.files import json_line, suffix
-from dnlp.data.sentences import by_spaces, is_spelled_out, put_together
+from dnlp.data.sentences import is_spelled_out, put_together
 from dnlp.data.tokenizer import characters
 from dnlp.errors import UserError
 from dnlp.tasks.predictions import Tagging
@@ -64,7 +64,7 @@ class Segmentation(SpanTagging):
             spaced, format = put_together(lines), "text"
             lines = spaced if labelled else [line.replace(" ", "") for line in spaced]
         words = readers.parse(
-            lines, path, format, replace(settings, labelled=False, tokenizer=by_spaces)
+            lines, path, format, replace(settings, labelled=False, tokenizer=_by_spaces)
         )
         examples = []
         for given in words.examples:
@@ -117,6 +117,10 @@ class Segmentation(SpanTagging):
             }
             as_text = record["segmented"].replace("\n", " ")
             yield as_text if format == "text" else json_line(fields | record)
+
+
+def _by_spaces(text: str) -> Example:
+    return Example(text.split(), text=text)
 
 
 def _words(example: Example, tags: Sequence[str]) -> dict[str, Any]:

@@ -80,7 +80,9 @@ def viterbi(
             after_gap = model.advance(states, spaces)
             gap = gap + model.choices(after_gap, units)[:, 0].clip(_UNSEEN)
             gains = np.array([plain, gap]).reshape(2, count, size)
-            moves = np.hstack(np.where(allowed[:, places, None], scores[:count] + gains, -np.inf))
+            moves = np.hstack(
+                [*np.where(allowed[:, places, None], scores[:count] + gains, -np.inf)]
+            )
             best = moves_to[np.arange(size), moves[:, moves_to].argmax(2)]
             scores[:count] = moves[rows, best]
             taken.append(best.astype(np.int16))

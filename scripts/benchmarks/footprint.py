@@ -3,7 +3,10 @@
 import logging
 import multiprocessing
 import re
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +35,18 @@ def _measure(work: Callable[[Path], object], source: Path) -> Footprint:
 def footprint(work: Callable[[Path], object], source: Path) -> Footprint:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(_measure, (work, source))
+
+
+# A child's peak starts at its parent's size, so a small process stands between.
+_LAUNCHER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def report_peak(title: str, *words: object) -> None:
+    command, start = [sys.executable, "-m", "dnlp", *map(str, words)], time.perf_counter()
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
+    print(f"{title:<44}{time.perf_counter() - start:6.1f} s{kilobytes / 1024:7.0f} MB", flush=True)
 
 
 def first_sentences(source: Path, count: int, folder: Path) -> Path:

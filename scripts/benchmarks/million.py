@@ -1,14 +1,13 @@
 """A million short texts: the time and peak memory of whole commands."""
 
 import csv
-import subprocess
-import sys
 import tempfile
-import time
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
+
+from benchmarks.footprint import report_peak
 
 WORDS, VOCABULARY, CLASSES = 20, 500_000, 5
 
@@ -32,24 +31,14 @@ def _write(path: Path, count: int) -> None:
             csv.writer(stream).writerows(zip(texts, labels, strict=True))
 
 
-# A child's peak starts at its parent's size, so a small process stands between.
-_LAUNCHER = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
-def _measure(title: str, *words: object) -> None:
-    command, start = [sys.executable, "-m", "dnlp", *map(str, words)], time.perf_counter()
-    kilobytes = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
-    print(f"{title:<44}{time.perf_counter() - start:6.1f} s{kilobytes / 1024:7.0f} MB", flush=True)
-
-
 def run(args: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         files = {count: Path(folder, f"{count}.csv") for count in (100_000, 1_000_000)}
         for count, path in files.items():
             _write(path, count)
             words = "classify/svm", f"data.train={path}", f"run_dir={folder}/{count}"
-            _measure(f"train classify/svm on {count:,}", "train", *words)
+            report_peak(f"train classify/svm on {count:,}", "train", *words)
         for count, path in files.items():
-            _measure(f"predict {count:,} with the first model", "predict", f"{folder}/100000", path)
+            report_peak(
+                f"predict {count:,} with the first model", "predict", f"{folder}/100000", path
+            )

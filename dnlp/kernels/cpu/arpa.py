@@ -14,7 +14,7 @@ def _write_number(out: np.ndarray, at: int, value: float) -> int:
     """For a value between -1,000 and 1,000."""
     digits = np.uint64(abs(value) * 10.0**_DECIMALS + 0.5)
     out[at] = _MINUS
-    at += value < 0 and digits > 0
+    at += int(value < 0 and digits > 0)
     point = at + 1 + (digits >= 10 ** (_DECIMALS + 1)) + (digits >= 10 ** (_DECIMALS + 2))
     out[point] = _POINT
     for place in range(point + _DECIMALS, at - 1, -1):

@@ -71,6 +71,17 @@ def split_words(text: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @kernel
+def join_spans(text: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Those parts of the bytes, each with a space after it."""
+    joined, at = np.full((stops - starts + 1).sum(), ord(" "), np.uint8), 0
+    for i in range(len(starts)):
+        for place in range(starts[i], stops[i]):
+            joined[at], at = text[place], at + 1
+        at += 1
+    return joined
+
+
+@kernel
 def list_ngrams(
     table: Table,
     add: bool,

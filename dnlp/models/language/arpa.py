@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -112,7 +113,7 @@ class _Reader:
         return np.vstack([ngrams for ngrams, _ in parts]), numbers.astype(np.float32)
 
     def _entries(self, lines: list[str], n: int) -> tuple[np.ndarray, np.ndarray]:
-        def refuse(wrong: np.ndarray, message: str) -> None:
+        def refuse(wrong: Any, message: str) -> None:
             if wrong.any():
                 self._read += int(wrong.argmax()) + 1
                 raise self.fault(message)
@@ -149,7 +150,7 @@ def read(path: Path, encoding: str = "utf-8") -> tuple[list[Level], Units]:
     if len(reader.words) < len(words) or not reader.words.keys() >= {*MARKS}:
         raise UserError(f"{path}: the 1-grams must have <s>, </s>, and no word twice.")
     unknown = RESERVED[UNKNOWN] if RESERVED[UNKNOWN] in reader.words else "<UNK>"
-    units = Units("words", dict.fromkeys(reader.words.keys() - {MARKS[1], unknown}, 0))
+    units = Units.of("words", dict.fromkeys(reader.words.keys() - {MARKS[1], unknown}, 0))
     begin, unit_of = len(units), np.zeros(len(reader.is_word), np.int64)
     ids = units.ids | {MARKS[1]: begin, unknown: UNKNOWN}
     unit_of[list(reader.words.values())] = [ids[word] for word in reader.words]

@@ -62,7 +62,7 @@ def estimate(
     starting = 0  # The first n-grams of a level start a line, so they have all their context.
     while waiting:
         own = waiting.pop(0)  # And so its counts are freed as the levels grow.
-        starting = own.children[max(1, starting)] if levels else 0
+        starting = own.children[1 if len(levels) == 1 else starting]
         if waiting and smoothing == "kneser_ney":
             # A shorter context matters only after a new one, so count what it has followed.
             own.counts[starting:] = kernels.histogram(waiting[0].suffixes, len(own.units))[
