@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dnlp.data.arrays import Ragged, offsets_of, ranges
-from dnlp.data.vocabulary import UNKNOWN
 from dnlp.devices import to_device, with_few_shapes
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.nn.cores import both_directions
@@ -43,8 +42,6 @@ class CharCNN(Embedder):
         filters: the size of every group, or of each.
         highways: the number of highway layers.
         dropout: on the characters' vectors.
-        zero_padding: windows run on past a word's end into zeros, as in Kim et al.'s code. So a
-            filter that matches nothing gives its bias.
     """
 
     def __init__(
@@ -55,7 +52,6 @@ class CharCNN(Embedder):
         filters: int | Sequence[int] = 50,
         highways: int = 0,
         dropout: float = 0.0,
-        zero_padding: bool = False,
     ) -> None:
         super().__init__()
         sizes = [filters] * len(widths) if isinstance(filters, int) else filters
@@ -65,7 +61,7 @@ class CharCNN(Embedder):
         require_rate(dropout=dropout)
         if highways < 0:
             raise UserError(f"highways cannot be negative, got {highways}")
-        self.widths, self.zero_padding = widths, zero_padding
+        self.widths = widths
         self.table = Lookup([_BEGIN, _END, *"".join(words)], dim)
         self.dropout = Dropout(dropout)
         self.convolutions = nn.ModuleList(map(nn.Linear, [dim * w for w in widths], sizes))
@@ -76,8 +72,6 @@ class CharCNN(Embedder):
         # A short word repeats its end mark until the widest filter fits.
         widest, find = max(self.widths), self.table.vocabulary.__getitem__
         marked = ([_BEGIN, *word] + [_END] * max(1, widest - 1 - len(word)) for word in words)
-        if self.zero_padding:  # The empty string is no character, so it is unknown.
-            marked = ([_BEGIN, *word, _END] + [""] * widest for word in words)
         return Ragged.from_rows([list(map(find, symbols)) for symbols in marked])
 
     def forward(self, ids: Ragged) -> Tensor:
@@ -88,8 +82,6 @@ class CharCNN(Embedder):
     def _pooled(self, ids: Ragged) -> Tensor:
         # The words lie end to end, so there is no padding to compute on or to leak.
         characters = self.dropout(self.table(ids.values))  # (N, dim)
-        if self.zero_padding:
-            characters = characters * to_device(ids.values != UNKNOWN, characters.device)[:, None]
         pooled = []
         for width, convolution in zip(self.widths, self.convolutions, strict=True):
             shifted = [characters[i : len(characters) - width + 1 + i] for i in range(width)]
