@@ -41,3 +41,11 @@ def with_few_shapes(rows: Tensor) -> Tensor:
     if not torch.is_autocast_enabled("cpu"):
         return rows
     return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % 32))
+
+
+def keep_freed_memory() -> None:
+    """glibc returns freed memory to the system, at a cost of a fifth of some training steps.
+
+    It keeps up to twice the largest block that has been freed, so free the largest that it counts.
+    """
+    np.empty(2**25 - 2**16, np.uint8)

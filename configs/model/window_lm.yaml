@@ -12,5 +12,5 @@ tied: false         # the softmax uses the input vectors
 word_dropout: 0.0   # of whole words
 input_dropout: 0.0  # before the encoder
 dropout: 0.0        # after it
-max_norm: null      # of a word's vector, at the end of each epoch
+max_norm: null      # of a word's vector
 init: null          # draw every weight from between this and its negative

@@ -23,6 +23,8 @@ _HEAD_LINES = 100  # All that a guess looks at.
 _SYMBOL = rf"(\S|{SPACE}|{END})"
 _IS_SPELLED_OUT = re.compile(rf"\s*({_SYMBOL}\s+)*+{_SYMBOL}?").fullmatch
 
+words_of = re.compile(r"[^\0- \x7f]+").findall  # A no-break space parts no words.
+
 Block = tuple[list[str], list[Any] | None]  # Sentences, and the JSON objects that they came in.
 
 

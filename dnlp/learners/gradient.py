@@ -9,7 +9,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from dnlp.devices import gains_from_bf16
+from dnlp.devices import gains_from_bf16, keep_freed_memory
 from dnlp.errors import UserError, require_positive
 from dnlp.learners.averaging import Average, has_stalled
 from dnlp.learners.base import KeepsState, Progress, epoch_generator
@@ -21,6 +21,8 @@ _FEWEST_ROWS = 8
 
 class GradientDescent(KeepsState):
     """Trains any `nn.Module` that has `encode(data).batches(size, rng)` and `loss(batch)`.
+
+    If it has `constrain()`, that is called after each step.
 
     Args:
         epochs: the most passes over the data.
@@ -90,6 +92,7 @@ class GradientDescent(KeepsState):
 
     def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
         encoded = model.encode(data)
+        keep_freed_memory()
         batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
         if self.min_batches:
             batch_size = min(batch_size, max(_FEWEST_ROWS, len(encoded) // self.min_batches))
@@ -117,6 +120,8 @@ class GradientDescent(KeepsState):
                     (loss / batch_size).backward()
                     rate = self._rate(epoch + step / len(batches))
                     total_norm += self._update(optimizer, dense, sparse, rate)
+                    if hasattr(model, "constrain"):
+                        model.constrain()
                     if average:
                         average.add_step()
                     total_loss += loss.detach()
@@ -131,8 +136,6 @@ class GradientDescent(KeepsState):
                 raise UserError(f"Training diverged in epoch {epoch + 1}. Lower learner.lr.")
             self._state |= {"epoch": epoch + 1, "optimizer": optimizer.state_dict()}
             self._state["average"] = average and average.stand_in()
-            if hasattr(model, "end_epoch"):
-                model.end_epoch()
             yield Progress(tokens, scalars=scalars)
 
     @torch.no_grad()

@@ -26,8 +26,9 @@ def _chunks(states: Tensor, width: int, logits: int) -> Iterator[slice]:
     return (slice(start, start + rows) for start in range(0, len(states), rows))
 
 
-def _frequencies(counts: np.ndarray) -> Tensor:
-    return torch.tensor((counts + 1) / (counts + 1).sum(), dtype=torch.float32)
+def _frequencies(counts: np.ndarray, power: float = 1.0) -> Tensor:
+    weights = (counts + 1.0) ** power
+    return torch.tensor(weights / weights.sum(), dtype=torch.float32)
 
 
 class _Scratch(dict[str, Tensor]):
@@ -127,18 +128,25 @@ class NoiseContrastive(FullSoftmax):
     """A softmax that is trained only to tell the target from noise (Mnih and Teh, 2012).
 
     Args:
-        samples: drawn by frequency, and shared by a batch so that one product scores them all.
+        samples: of noise, shared by a batch so that one product scores them all.
+        power: noise is drawn by frequency to this power. At 1, a rare unit is so seldom drawn that
+            its score drifts up in between.
     """
 
     noise: Tensor
 
     def __init__(
-        self, input_dim: int, counts: np.ndarray, table: nn.Module | None = None, samples: int = 512
+        self,
+        input_dim: int,
+        counts: np.ndarray,
+        table: nn.Module | None = None,
+        samples: int = 512,
+        power: float = 0.5,
     ) -> None:
         super().__init__(input_dim, counts, table)
         require_positive(samples=samples)
         self.samples = samples
-        self.register_buffer("noise", _frequencies(counts), persistent=False)
+        self.register_buffer("noise", _frequencies(counts, power), persistent=False)
 
     def loss(self, states: Tensor, targets: Tensor) -> Tensor:
         units = torch.cat([targets, torch.multinomial(self.noise, self.samples, replacement=True)])

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dnlp.data.files import json_line
+from dnlp.data.sentences import words_of
 from dnlp.errors import UserError
 from dnlp.features.text import END
 from dnlp.features.units import UNKNOWN, Units
@@ -31,7 +32,7 @@ class Blank:
 
 
 def read(lines: Iterable[str], source: str, labelled: bool) -> list[Blank]:
-    rows = [(number, line.split()) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = [(number, row) for number, line in enumerate(lines, 1) if (row := words_of(line))]
     for i, (number, row) in enumerate(rows):
         if row[0] != "QC"[i % 2] or len(row) < 2 or (i == len(rows) - 1 and row[0] == "Q"):
             raise UserError(f"{source}:{number}: expected a line of Q and words, then one of C.")

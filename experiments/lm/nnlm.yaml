@@ -17,7 +17,7 @@ model:
   encoder: {causal: true, width: 5, hidden_dim: 256, activation: tanh}
 
 learner:
-  epochs: 6
+  epochs: 4
   patience: null
   batch_size: 1024  # tokens
   min_batches: 100

@@ -74,7 +74,7 @@ class _Reader:
         self.words: dict[str, int] = {}
 
     def fault(self, message: str) -> UserError:
-        return UserError(f"{self._path}:{self._read}: {message}")
+        return UserError(f"{self._path}:{max(1, self._read)}: {message}")
 
     def heading(self) -> str:
         for line in self._lines:

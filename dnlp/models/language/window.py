@@ -22,7 +22,7 @@ class WindowLanguageModel(NeuralLanguageModel):
 
     Args:
         input_dropout, dropout: before and after the encoder.
-        max_norm: after each epoch, shorten the vectors of units that are longer than this.
+        max_norm: after each step, shorten the vectors of units that are longer than this.
     """
 
     context: int
@@ -60,7 +60,7 @@ class WindowLanguageModel(NeuralLanguageModel):
         return self.head.loss(self._outputs(batch.inputs), self._targets(batch.targets))
 
     @torch.no_grad()
-    def end_epoch(self) -> None:
+    def constrain(self) -> None:
         for embedder in self.embedders.values() if self.max_norm else ():
             embedder.table.weight.renorm_(2, 0, self.max_norm)
 
