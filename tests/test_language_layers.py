@@ -147,6 +147,7 @@ def test_streams_run_on_and_hold_every_token(size, vary):
 def test_windows_hold_each_token_once_and_stop_at_the_start_of_its_line():
     batches = list(epoch := Windows(TOKENS, 3, None).batches(4, np.random.default_rng(0)))
     rows = [(*x, y) for b in batches for x, y in zip(b.inputs, b.targets, strict=True)]
+    assert len(Windows(TOKENS, 3, None)) == len(rows)
     assert len(epoch) == len(batches) and sorted(row[-1] for row in rows) == sorted(TOKENS)
     assert {(0, 0, 0, 2), (0, 0, 12, 13), (9, 10, 11, 0)} <= set(rows)
 
@@ -166,7 +167,7 @@ class Drifting(nn.Module):
 
 
 def epochs_of(scores, **settings):
-    settings = {"epochs": len(scores), "batch_size": 1, "lr": 1, "decay": 0.5} | settings
+    settings = {"epochs": len(scores), "batch_size": 1, "lr": 1} | settings
     model, learner = Drifting(), GradientDescent(optimizer=torch.optim.SGD, **settings)
     ends = (x for x in learner.fit(model, None) if x.fraction == 1)
     for score, progress in zip(scores, ends, strict=True):

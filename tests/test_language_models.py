@@ -86,6 +86,10 @@ def test_the_metrics_count_the_same_words_and_bytes_in_any_units(run, write):
     assert dnlp.load(run.dir).evaluate(TEST) == run.metrics["dev"]
 
 
+def test_a_space_ends_the_prompts_last_word(run):
+    assert all(x.split()[0] == "Th" for x in run.model.generate("Th ", 8, max_tokens=3, seed=0))
+
+
 def test_generation_keeps_the_prompt_and_follows_the_seed(run, cli):
     words = "generate", run.dir, "--prompt", "The zebra ", "--count", 3, "--max-tokens", 9
     one, again, other = (cli(*words, "--seed", seed)[1].splitlines() for seed in (0, 0, 1))
@@ -168,7 +172,7 @@ def test_a_resumed_run_equals_an_unbroken_one(monkeypatch):
         "learner.epochs=6",
         "learner.average_after=1",
         "learner.schedule=plateau",
-        "learner.decay=0.9",
+        "learner.factor=0.9",
     )
     hear, stops = GradientDescent.hear, [5, 3]
 
@@ -188,7 +192,7 @@ def test_a_resumed_run_equals_an_unbroken_one(monkeypatch):
     assert one == other and runs[0].metrics["best_epoch"] > 4
 
 
-@pytest.mark.parametrize("command", ["lm/lstm", AWD, "lm/char_aware", "lm/nnlm"])
+@pytest.mark.parametrize("command", ["lm/lstm", AWD, "lm/char_aware", "lm/nnlm", "lm/nce"])
 def test_the_loss_stays_on_the_models_device(command):
     trained = train(command, "learner.epochs=1").model
     model = trained.model.to("meta").train()
@@ -214,11 +218,22 @@ def test_a_mixture_has_the_best_weights_on_dev_and_outlives_its_parts():
     assert str(Path.cwd()) not in Path("mixed/model/model.json").read_text()
 
 
-def test_a_mixture_without_dev_data_is_fitted_on_what_its_parts_did_not_see():
+def test_a_mixture_cuts_no_split_from_text_that_its_parts_have_seen():
     """An n-gram holds nothing out, and would win on lines that it has counted."""
     runs = [dnlp.train("lm/ngram", [f"data.train={DEV}", f"model.order={n}"]) for n in (1, 5)]
-    with pytest.raises(dnlp.UserError, match=r"data\.dev"):
-        mix([run.dir for run in runs])
+    for options in [], DATA[:1], [*DATA, "data.folds=2"], [*DATA, "data.test_holdout=0.2"]:
+        with pytest.raises(dnlp.UserError, match=r"data\.(dev|test)"):
+            mix([run.dir for run in runs], *options)
+
+
+def test_a_mixture_reads_and_decodes_as_its_parts_do(write):
+    files = [f"data.{split}={write('a.txt', 'a b' + chr(10) * 2)}" for split in ("train", "dev")]
+    part = dnlp.train("segment/ngram", [*files, "data.keep_blank=true"])
+    assert mix([part.dir], files[1], "task=spacing").metrics["dev"] == pytest.approx(
+        part.metrics["dev"]
+    )
+    with pytest.raises(dnlp.UserError, match="task=spacing"):
+        mix([part.dir])
 
 
 def test_a_mixture_needs_one_vocabulary(ner_run):
@@ -244,11 +259,18 @@ def test_a_mixture_needs_one_vocabulary(ner_run):
         ("train lm/ngram task.units=bpe task.pieces=100", "at least 300"),
         ("train lm/ngram task=spans", "no model for"),
         ("train lm/mixture", "model.runs"),
+        ("train lm/nce model.head.power=9", "from 0 to 1"),
+        (f"train lm/lstm {DATA[0]} data.holdout=0 learner.schedule=plateau", "data.dev"),
     ],
 )
 def test_mistakes_are_named(cli, words, message):
     status, _, err = cli(*words.split())
     assert status == 1 and message in err.splitlines()[-1] and not Path("runs").exists()
+
+
+def test_a_diverged_run_saves_nothing(cli):
+    status, _, err = cli("train", "lm/lstm", *SMALL, "learner.lr=1e6", "run_dir=run")
+    assert status == 1 and "diverged" in err and not Path("run/model").exists()
 
 
 def test_other_models_neither_generate_nor_export(cli, ner_run):
@@ -274,6 +296,7 @@ def test_blanks_are_renormalised_over_their_candidates(cli, write):
     assert "q.txt:4: the answer is hidden" in cli("evaluate", "run", "q.txt")[2]
     metrics = dnlp.load("run").evaluate(write("q.txt", BLANKS.replace("_2_", "a")))
     assert metrics == pytest.approx({"perplexity": (3 * 2) ** 0.5, "accuracy": 50, "blanks": 2})
+    assert "holds blanks" in cli("train", "lm/lstm", "data.train=q.txt")[2]
     for old, new, line in ("C a c", "C a d", 2), ("d e", "d", 3), ("C _2_\n", "", 3):
         assert (
             f"q.txt:{line}: " in cli("predict", "run", write("q.txt", BLANKS.replace(old, new)))[2]

@@ -120,6 +120,22 @@ def test_an_infinite_perplexity_is_still_json(cli):
     assert (record["text"], record["log_probability"]) == ('Infinity \\" Infinity', -math.inf)
 
 
+def test_folds_sum_up_infinite_perplexities():
+    folds = dnlp.train("lm/ngram", ["model.smoothing=none", "data.folds=2"]).metrics[
+        "cross_validation"
+    ]
+    assert folds["mean"]["perplexity"] == folds["std"]["perplexity"] == math.inf
+
+
+def test_a_file_of_characters_scores_spelled_out_text(write):
+    model = dnlp.train("lm/ngram", ["task.units=characters"]).model
+    model.export("a.arpa")
+    spelled = dnlp.load("a.arpa").evaluate(write("a.txt", "a <space> c a t </s>"))
+    assert spelled["perplexity"] == pytest.approx(
+        model.evaluate(write("b.txt", "a cat"))["perplexity"]
+    )
+
+
 def scores(model, texts):
     return np.concatenate([x["log_probabilities"] for x in model.predict(texts)])
 
@@ -211,6 +227,7 @@ def test_a_damaged_file_is_refused(write, old, new, message):
 def test_export_overwrites_nothing(cli, write):
     status, _, err = cli("export", write("a.arpa", ARPA), write("b.arpa", "mine"))
     assert status == 1 and "exists" in err and Path("b.arpa").read_text() == "mine"
+    assert "must end in .arpa" in cli("export", "a.arpa", "b.arpa.bz2")[2]
 
 
 def test_the_published_perplexity_on_ptb(real_data):

@@ -237,8 +237,17 @@ def nearly(value):
 )
 def test_a_model_of_format_1_predicts_as_it_did(saved):
     expected = [json.loads(line) for line in (saved / "expected.jsonl").open(encoding="utf-8")]
-    actual = dnlp.load(saved).predict([record.pop("text") for record in expected])
-    assert actual == nearly(expected)
+    texts = [record["text"] for record in expected]
+    pairs = zip(texts, dnlp.load(saved).predict(texts), strict=True)
+    assert [{"text": text} | record for text, record in pairs] == nearly(expected)
+
+
+def test_a_loaded_model_no_longer_needs_its_file():
+    run = dnlp.train("lm/ngram")
+    before = run.model.predict(["The ferry"])
+    with (run.dir / "model/weights.safetensors").open("r+b") as file:
+        file.write(bytes(10**5))
+    assert run.model.predict(["The ferry"]) == before
 
 
 def test_state_survives_a_checkpoint():

@@ -42,6 +42,26 @@ def test_a_file_as_it_is_really_saved_reads_as_the_clean_one(write, name, conten
     assert read(write(name, content), **settings) == LINES
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.conll", "O a\nO b\n\nO c\n", ["data.columns=[tag,word]"]),
+        ("a.csv", "1,a b\n2,c\n", ["data.text=1", "data.header=false"]),
+        ("a.tsv", "id\tbody\n1\ta b\n2\tc\n", ["data.text=body"]),
+        ("a.jsonl", '{"body": "a b", "text": "x"}\n{"body": "c"}', ["data.text=body"]),
+    ],
+)
+def test_later_files_are_read_as_the_training_file_was(write, name, content, options):
+    model = dnlp.train("lm/ngram", [f"data.train={write(name, content)}", *options]).model
+    assert model.evaluate(name) == model.evaluate(write("a.txt", "a b\nc\n"))
+
+
+def test_a_late_fault_has_its_own_line_number(cli, write):
+    dnlp.train("lm/ngram", {"run_dir": "run"})
+    path = write("a.txt", f"{'a' * 99}\n{'b ' * 50}\n" * 5000 + "a <s> b")
+    assert "a.txt:10001: <s>" in cli("predict", "run", path)[2]
+
+
 def test_a_folder_is_the_lines_of_its_files(write):
     write("books/1.txt", "\n".join(LINES[:2]))
     write("books/2.txt", LINES[2])

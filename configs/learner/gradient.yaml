@@ -11,7 +11,8 @@ min_batches: null  # a small corpus gets smaller batches, to have this many in a
 lr: 0.002
 sparse_lr: 0.1    # word vectors are trained by plain SGD; if null, by the optimizer
 schedule: linear  # or constant, inverse, exponential, plateau
-decay: 0.05       # of the last three schedules
+decay: 0.05       # of the inverse schedule
+factor: null      # by which the last two cut the rate; by default 0.5
 decay_after: null # epochs at the full rate, in the exponential schedule
 min_gain: null    # of the dev score in an epoch, under which the plateau schedule decays
 average_after: null  # average the weights once the dev score has stalled for this many epochs

@@ -9,6 +9,7 @@ import io
 import json
 import os
 import re
+import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -144,17 +145,19 @@ def checksum(path: str | Path) -> str:
 @contextlib.contextmanager
 def replacing_path(path: Path) -> Iterator[Path]:
     """A file to write, so that a kill at any moment leaves either the old `path` or the new one."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # A folder, so that a library's own temporary files lie in it too.
+    folder = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    folder.mkdir(exist_ok=True)
     try:
-        partial.touch()
+        (partial := folder / path.name).touch()
         mode = partial.stat().st_mode
         yield partial
-        partial.chmod(mode)  # A library may have put a private file of its own there.
+        partial.chmod(mode)  # The library's file may be private.
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(folder)
 
 
 @contextlib.contextmanager

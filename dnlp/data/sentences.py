@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -32,9 +32,14 @@ Block = tuple[list[str], list[Any] | None]  # Sentences, and the JSON objects th
 class Sentences:
     format: str
     blocks: Iterator[Block]  # A few thousand at a time.
+    layout: dict[str, Any] = field(default_factory=dict)  # Which column held them.
+    before: int = 0  # The sentences of the file that came earlier.
 
     def apart(self) -> Iterator["Sentences"]:
-        return (Sentences(self.format, iter([block])) for block in self.blocks)
+        before = 0
+        for block in self.blocks:
+            yield replace(self, blocks=iter([block]), before=before)
+            before += len(block[0])
 
     def whole(self) -> Block:
         blocks = list(self.blocks)
@@ -48,62 +53,69 @@ def is_spelled_out(head: list[str]) -> bool:
     return has_marks and all(map(_IS_SPELLED_OUT, head))
 
 
-def put_together(lines: list[str]) -> list[str]:
+def put_together(lines: list[str], spaced: bool = True) -> list[str]:
     """Spelled-out lines as text. `</s>` ends a sentence, of which a line may have many."""
     return [
-        "".join(" " if symbol == SPACE else symbol for symbol in sentence.split())
+        "".join(" " * spaced if symbol == SPACE else symbol for symbol in sentence.split())
         for line in lines
         for sentence in line.rstrip().removesuffix(END).split(END)
     ]
 
 
-def _guess(head: list[str], path: str | Path) -> str:
+def _guess(head: list[str], path: str | Path, of_characters: bool) -> str:
     if suffix(path) == ".arpa" or "\\data\\" in head[:3]:
         raise UserError(f"{path} is a model in ARPA format. Give it in place of a run folder.")
     filled = [line for line in head if line.strip()]
     if filled[1:] and filled[0].startswith("Q ") and filled[1].split()[0] == "C":
         return "blanks"
-    if is_spelled_out(head):
+    if of_characters and is_spelled_out(head):
         log.info(f"Reading {name_of(path)} as chars, going by its content.")
         return "chars"
     return readers.guess_for_spacing(head, path)
 
 
 def stream(
-    path: str | Path, format: str | None, settings: documents.Settings, columns: Any = None
+    path: str | Path,
+    format: str | None,
+    settings: documents.Settings,
+    columns: Any = None,
+    of_characters: bool = False,
 ) -> Sentences:
+    """Only for a model `of_characters` is a file taken to be spelled out, unless `format` says."""
     if format not in (None, *_FORMATS):
         raise UserError(f"Unknown format '{format}'. {suggest(str(format), _FORMATS)}")
-    text = settings.text if settings.text is not None else settings.remembered.get("text")
+    if Path(path).is_dir() or archives.is_archive(path):
+        texts = (part.texts for part in documents.stream(path, format, settings))
+        lines = ([line for text in part for line in text.split("\n")] for part in texts)
+        return Sentences("text", zip(lines, repeat(None)))
+    format = format or ("jsonl" if suffix(path) in (".jsonl", ".ndjson", ".json") else None)
     is_table = suffix(path) in (".csv", ".tsv", ".tab", ".xlsx") or settings.text is not None
-    is_folder = Path(path).is_dir() or archives.is_archive(path)
-    is_jsonl = format == "jsonl" or (not format and suffix(path) in (".jsonl", ".ndjson", ".json"))
-    has_field = is_jsonl and text is not None
-    if (
-        format in _OF_CLASSIFIERS
-        or is_folder
-        or has_field
-        or (is_table and not (format or columns))
-    ):
-        parts = documents.stream(path, format, settings)
-        if is_folder:  # Each line of its files is a sentence.
-            lines = ([x for text in part.texts for x in text.split("\n")] for part in parts)
-            return Sentences("text", zip(lines, repeat(None)))
-        own = ((part.texts, part.originals if is_jsonl else None) for part in parts)
-        return Sentences("jsonl" if is_jsonl else "text", own)
+    has_field = format == "jsonl" and (is_table or "text" in settings.remembered)
+    if format in _OF_CLASSIFIERS or has_field or (is_table and not (format or columns)):
+        return _of_documents(documents.stream(path, format, settings))
 
     blocks, head = read_blocks(path, settings.encoding), list[str]()
     while len(head) < (1 if format else _HEAD_LINES) and (more := next(blocks, [])):
         head += more
-    format = format or ("columns" if columns and not is_jsonl else _guess(head[:_HEAD_LINES], path))
+    format = format or ("columns" if columns else _guess(head[:_HEAD_LINES], path, of_characters))
     blocks = chain([head], blocks)
     if format in (*_OF_TAGGERS, "blanks"):  # Their examples take several lines.
         blocks = iter([list(chain.from_iterable(blocks))])
-    if format in (*_OF_TAGGERS, "jsonl"):
-        return Sentences(format, _joined_tokens(blocks, path, format, columns))
-    return Sentences(
-        format, zip(map(put_together, blocks) if format == "chars" else blocks, repeat(None))
-    )
+    if format not in (*_OF_TAGGERS, "jsonl"):
+        blocks = map(put_together, blocks) if format == "chars" else blocks
+        return Sentences(format, zip(blocks, repeat(None)))
+    if columns is None and format == settings.remembered.get("format"):
+        columns = settings.remembered["columns"]
+    layout = {"format": format, "columns": columns}
+    return Sentences(format, _joined_tokens(blocks, path, format, columns), layout)
+
+
+def _of_documents(parts: Iterator[documents.Documents]) -> Sentences:
+    first = next(parts, documents.Documents([]))
+    is_jsonl = first.format == "jsonl"
+    blocks = ((x.texts, x.originals if is_jsonl else None) for x in chain([first], parts))
+    layout = {key: place for key, place in first.layout.items() if place is not None}
+    return Sentences("jsonl" if is_jsonl else "text", blocks, layout)
 
 
 def _joined_tokens(

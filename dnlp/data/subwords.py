@@ -9,6 +9,7 @@ import numpy as np
 from dnlp.errors import UserError
 
 Method = Literal["unigram", "bpe"]
+WORD_START = "\u2581"  # What the first piece of a word starts with.
 _FEWEST = 300  # The 256 bytes, and room for some letters.
 _LONGEST_WORD = 1024  # Characters; the trainer would skip a longer one.
 

@@ -1,7 +1,7 @@
 """Running text as one array of integers, in which `END` follows each line."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -44,17 +44,24 @@ class Text:
     words: np.ndarray
     source: str = "input"
     format: str = "text"
+    layout: dict[str, Any] = field(default_factory=dict)  # Where in its file the text was.
     originals: list[str] | None = None  # Lines that are separate inputs, as they were given...
     fields: list[dict[str, Any]] | None = None  # ...and the JSON objects that they came in.
 
     @classmethod
-    def of(cls, blocks: Iterable[list[str]], source: str, keep_blank: bool = True) -> Self:
-        """Cut lines at white space. `<s>` and `</s>` around a line are taken as read."""
+    def of(
+        cls, blocks: Iterable[list[str]], source: str, keep_blank: bool = True, before: int = 0
+    ) -> Self:
+        """Cut lines at white space. `<s>` and `</s>` around a line are taken as read.
+
+        Args:
+            before: the lines of the source that came earlier, for messages.
+        """
         index = WordIndex("spaces", lowercase=False, verbatim=True)
         index.number(MARKS, add=True)
 
         def numbered() -> Iterator[np.ndarray]:
-            done = 0
+            done = before
             for block in blocks:
                 for lines in index.blocks(block, add=True):
                     lines = _without_marks(lines, source, done)
@@ -66,8 +73,8 @@ class Text:
         return cls(index.strings, words, source)
 
     @classmethod
-    def of_inputs(cls, lines: list[str], source: str = "input") -> Self:
-        return replace(cls.of([lines], source), originals=lines)
+    def of_inputs(cls, lines: list[str], source: str = "input", before: int = 0) -> Self:
+        return replace(cls.of([lines], source, before=before), originals=lines)
 
     @property
     def usual_output(self) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from dnlp.data import mapped
 from dnlp.data.arrays import Ragged, numbered, pack_strings, unpack_strings
 from dnlp.data.sentences import SPACE
-from dnlp.data.subwords import Subwords
+from dnlp.data.subwords import WORD_START, Subwords
 from dnlp.data.tokenizer import characters
 from dnlp.features.text import END, MARKS, Text, whole_lines
 
@@ -111,6 +111,14 @@ class Units:
         if self.kind == "characters":  # No line starts with a space.
             units = units[(units != self.ids[SPACE]) | (np.roll(units, 1) != END)]
         return units
+
+    def go_on_with_a_word(self) -> list[int]:
+        """The units that can neither start a word nor end a line."""
+        starts = (
+            MARKS[END],
+            WORD_START if self.subwords else SPACE if self.kind != "words" else "",
+        )
+        return [unit for unit, name in enumerate(self.names) if not name.startswith(starts)]
 
     def join(self, units: Iterable[int]) -> str:
         """The text of one line's units."""

@@ -20,8 +20,8 @@ class Learner(Protocol):
     """Built as `Learner(**settings)`.
 
     So that a wrong pair is refused early, it may have a `name` and say which method it `needs` of a
-    model, and a model may list the names of its `unfit_learners`. It may also `hear(score)`,
-    each epoch's dev score with higher as better, and name the split that it `fits_on`.
+    model, and a model may list the names of its `unfit_learners`. It may also `check(splits)`;
+    `hear(score)`, each epoch's dev score with higher as better; and name the split it `fits_on`.
     """
 
     epochs: int  # The most that `fit` runs; 1 for counting.

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dnlp.devices import gains_from_bf16, keep_freed_memory
-from dnlp.errors import UserError, require_positive
+from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.learners.averaging import Average, has_stalled
 from dnlp.learners.base import KeepsState, Progress, epoch_generator
 from dnlp.nn.cores import split_between_directions
@@ -32,12 +32,13 @@ class GradientDescent(KeepsState):
         sparse_lr: the same for tables with sparse gradients, which are trained by plain SGD so that
             a step costs the same whatever their size. None leaves them to `optimizer`.
         schedule: `linear` falls to 0 over `epochs`; `inverse` is 1 / (1 + `decay` * epochs done);
-            `exponential` multiplies the rate by `decay` each epoch, after `decay_after` of them;
+            `exponential` multiplies the rate by `factor` each epoch, after `decay_after` of them;
             `plateau` does so after each epoch in which the dev score gains less than `min_gain`.
         clip: the largest norm of the gradient, which is that of the loss per sentence.
         patience: stop after this many epochs without a better dev score.
         precision: of the forward pass. `auto` is bf16 on a CPU that has it, and otherwise fp32.
         min_batches: a small corpus gets smaller batches, down to 8, to have this many in an epoch.
+        factor: by default a half.
         average_after: once the dev score has stalled for this many epochs, the model is the mean
             of the weights at every step from there on.
     """
@@ -57,6 +58,7 @@ class GradientDescent(KeepsState):
         patience: int | None = None,
         precision: Literal["auto", "fp32", "bf16"] = "auto",
         min_batches: int | None = None,
+        factor: float | None = None,
         decay_after: int | None = None,
         min_gain: float | None = None,
         average_after: int | None = None,
@@ -67,9 +69,11 @@ class GradientDescent(KeepsState):
         optimizer(params=[nn.Parameter(torch.zeros(1, 1))], lr=lr)  # Refuse bad settings now.
         self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
         require_positive(min_batches=min_batches, decay_after=decay_after)
-        require_positive(average_after=average_after)
+        require_positive(average_after=average_after, factor=factor)
+        require_rate(factor=factor or 0)
         self.min_batches, self.average_after = min_batches, average_after
         self.decay_after, self.min_gain = decay_after or 1, min_gain or 0
+        self.factor = factor or 0.5
         self.make_optimizer, self.lr, self.sparse_lr = optimizer, lr, sparse_lr
         self.schedule, self.decay, self.clip, self.precision = schedule, decay, clip, precision
         self._state: dict[str, Any] = {"epoch": 0, "optimizer": None}
@@ -78,6 +82,11 @@ class GradientDescent(KeepsState):
     def _scores(self) -> list[float]:
         return self._state.setdefault("scores", [])
 
+    def check(self, splits: dict[str, Any]) -> None:
+        if "dev" not in splits and (self.average_after or self.schedule == "plateau"):
+            key = "average_after" if self.average_after else "schedule=plateau"
+            raise UserError(f"learner.{key} follows the dev score. Set data.dev or data.holdout.")
+
     def hear(self, score: float) -> None:
         self._scores.append(score)
 
@@ -85,9 +94,9 @@ class GradientDescent(KeepsState):
         if self.schedule == "linear":
             return 1 - epochs_done / self.epochs
         if self.schedule == "exponential":
-            return self.decay ** max(0, int(epochs_done) + 1 - self.decay_after)
+            return self.factor ** max(0, int(epochs_done) + 1 - self.decay_after)
         if self.schedule == "plateau":
-            return self.decay ** sum(b - a < self.min_gain for a, b in pairwise(self._scores))
+            return self.factor ** sum(b - a < self.min_gain for a, b in pairwise(self._scores))
         return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
 
     def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:

@@ -107,7 +107,7 @@ class _FusedLoss(torch.autograd.Function):
             torch.softmax(torch.mm(x[rows], weight.T, out=logits), 1, out=by_logits)
             cells = torch.arange(len(own), device=own.device), own
             right = by_logits[cells]
-            loss -= right.to(loss.dtype).clamp_min(torch.finfo(dtype).tiny).log().sum()
+            loss -= right.to(loss.dtype).log().sum()
             by_logits[cells] = right - 1
             torch.mm(by_logits, weight, out=by_x[rows])
             torch.mm(by_logits.T, x[rows], out=by_weight)
@@ -145,6 +145,8 @@ class NoiseContrastive(FullSoftmax):
     ) -> None:
         super().__init__(input_dim, counts, table)
         require_positive(samples=samples)
+        if not 0 <= power <= 1:
+            raise UserError(f"power must be from 0 to 1, got {power}")
         self.samples = samples
         self.register_buffer("noise", _frequencies(counts, power), persistent=False)
 

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from dnlp.data.arrays import Ragged
 from dnlp.data.subwords import Method, Subwords
 from dnlp.devices import to_device
+from dnlp.errors import UserError
 from dnlp.nn.embedders import Embedder, Lookup
 
 
@@ -34,7 +35,7 @@ class SubwordEmbedder(Embedder):
 
     def encode(self, words: Sequence[str]) -> Ragged:
         if not self.subwords:
-            raise ValueError("this SubwordEmbedder has no pieces: give it a number, or load it")
+            raise UserError("The subword embedder has no pieces. Set its `pieces` to a number.")
         pieces = Ragged.from_rows(self.subwords.cut(words))
         return Ragged(pieces.values + 1, pieces.offsets)
 

@@ -23,6 +23,7 @@ from dnlp.run.folder import Run
 from dnlp.run.saved import TrainedModel, save_model
 from dnlp.run.splits import Splits
 from dnlp.run.training import Training
+from dnlp.tasks.base import rounded
 
 log = logging.getLogger(__name__)
 
@@ -98,8 +99,9 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
             f"learner={name} cannot train a {type(model).__name__}. "
             + getattr(model, "learner_advice", "Start from one of the recipes in `dnlp list`.")
         )
-    if hasattr(model, "check"):
-        model.check(data)
+    for part in model, learner:
+        if hasattr(part, "check"):
+            part.check(data)
 
 
 def _run(training: Training, path: Path, examples: Any, fold_of: np.ndarray | None) -> None:
@@ -135,7 +137,7 @@ def _cross_validate(
                 metrics = _set_up(whole.experiment, source, time.perf_counter()).run(place)
             _mark_finished(place, folder.FOLD_METRICS, metrics)
         scores.append(json.loads((place / folder.FOLD_METRICS).read_bytes())["test"])
-        log.info(f"fold {fold + 1}/{len(places)}  {metric} {scores[-1][metric]:.2f}")
+        log.info(f"fold {fold + 1}/{len(places)}  {metric} {rounded(metric, scores[-1])}")
 
     summary = folds.summarize(scores)
     with closing(Board(path / "folds", whole.experiment.config, 0)) as board:

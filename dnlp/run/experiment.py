@@ -133,8 +133,8 @@ class Experiment:
         if min(self.seed, self.data.split_seed) < 0:
             raise UserError("A seed cannot be negative.")
 
-        if (runs := top.model.get("runs")) and not (self.data.train and self.data.dev):
-            self._take_data_of(runs)
+        if runs := top.model.get("runs"):
+            self._choose_data_to_mix(runs)
         if self.data.train is None and not self.data.files():
             for split in SPLITS:
                 if not (split == "test" and self.data.test_holdout):
@@ -167,23 +167,26 @@ class Experiment:
                     f"{name} is set, but no part of the model uses it. Set {name}=null."
                 )
 
-    def _take_data_of(self, runs: Any) -> None:
-        """A mixture is fitted on dev data: that given, or else that of the runs that it mixes."""
-        if self.data.dev:
-            self.data.train = self.data.dev
-            return
-        # Lines held out of a training file would be lines that a count model has seen.
-        unknown = UserError("Set data.dev to text that none of model.runs was trained on.")
+    def _choose_data_to_mix(self, runs: Any) -> None:
+        """A mixture is fitted on dev data: that given, or else that of the first of its runs.
+
+        Nothing is cut from a training file, since its parts may have seen all of that.
+        """
+        if self.data.folds or self.data.test_holdout:
+            raise UserError("A mixture's parts are not trained again, so give it data.test.")
         paths = runs if isinstance(runs, list) else [runs]
         files = [Path(str(run)).expanduser() / "config.yaml" for run in paths]
-        if not (found := next(filter(Path.is_file, files), None)):
-            raise unknown
-        import yaml
+        if found := next(filter(Path.is_file, files), None):
+            import yaml
 
-        theirs = _checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
-        if not theirs.dev:
-            raise unknown
-        self.data = replace(theirs, folds=None, test=self.data.test or theirs.test)
+            theirs = _checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
+            if self.data == Data():
+                self.data = replace(theirs, folds=None, test_holdout=None)
+            elif self.data.keep_blank is None:
+                self.data.keep_blank = theirs.keep_blank
+        if not self.data.dev:
+            raise UserError("Set data.dev to text that none of model.runs was trained on.")
+        self.data.train = self.data.dev
 
     def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
         is_ours = str(node.get(TARGET, "dnlp.")).startswith("dnlp.")

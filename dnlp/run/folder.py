@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,6 @@ RUNS = Path("runs")
 CONFIG, ENVIRONMENT, METRICS = "config.yaml", "environment.json", "metrics.json"
 FOLD_METRICS = "scores.json"  # Like METRICS, it is written last and marks the work as finished.
 CHECKPOINT, LOG, LOCK = "checkpoint.safetensors", "train.log", ".lock"
-_UNFINISHED = (".*.partial", ".tmp??????")  # Our files and safetensors', cut short by a kill.
 _WHERE_IT_RUNS = ("device", "threads", "run_dir")  # May differ when a run is resumed.
 
 
@@ -112,8 +112,8 @@ def claim(folder: Path, config: dict[str, Any], environment: dict[str, Any]) -> 
         raise UserError(f"Another process is training into {folder}.") from error
     with lock:
         check_reusable(folder, config, environment["data"])
-        for leftover in [x for pattern in _UNFINISHED for x in folder.rglob(pattern)]:
-            leftover.unlink()
+        for leftover in list(folder.rglob(".*.[0-9]*.partial")):  # From a kill during a write.
+            (shutil.rmtree if leftover.is_dir() else Path.unlink)(leftover)
         if not (folder / ENVIRONMENT).exists():
             write_text(folder / CONFIG, as_yaml(config))
             write_json(folder / ENVIRONMENT, environment)

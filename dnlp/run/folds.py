@@ -28,9 +28,13 @@ def _combine(folds: Sequence[Metrics], of_floats: Callable[[list[float]], float]
     return combined
 
 
+def _deviation(values: list[float]) -> float:
+    return statistics.stdev(values) if np.isfinite(values).all() else np.inf
+
+
 def summarize(folds: Sequence[Metrics]) -> Metrics:
     scores = [{name: x for name, x in fold.items() if isinstance(x, float)} for fold in folds]
-    mean, spread = _combine(folds, statistics.fmean), _combine(scores, statistics.stdev)
+    mean, spread = _combine(folds, statistics.fmean), _combine(scores, _deviation)
     return {"mean": mean, "std": spread, "folds": scores}
 
 

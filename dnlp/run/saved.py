@@ -23,6 +23,7 @@ from dnlp.tasks.sampling import generate
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+_ARPA = (".arpa", ".lm")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class TrainedModel:
         """Write a count model to a new ARPA file, gzipped if its name ends in `.gz`."""
         if not isinstance(self.model, NGramModel):
             raise UserError(f"A {type(self.model).__name__} has no ARPA form. See lm/ngram.")
+        if suffix(path) not in _ARPA:
+            raise UserError(f"{path}: the name must end in .arpa or .arpa.gz.")
         write_new(Path(path).expanduser(), arpa.write(self.model.levels, self.model.task.units))
 
     def _from_inputs(self, inputs: Iterable[Any]) -> Any:
@@ -153,7 +156,7 @@ def _load_arpa(path: Path) -> TrainedModel:
 
 
 def load_model(path: Path, device: str = "auto", trust: bool = False) -> TrainedModel:
-    if path.is_file() and suffix(path) in (".arpa", ".lm"):
+    if path.is_file() and suffix(path) in _ARPA:
         return _load_arpa(path)
     folder = path if (path / MANIFEST).is_file() else path / "model"
     if not (folder / MANIFEST).is_file():
@@ -170,7 +173,7 @@ def load_model(path: Path, device: str = "auto", trust: bool = False) -> Trained
                 f"{folder}: saved in format {manifest['format_version']}, but this dnlp reads up "
                 f"to {FORMAT_VERSION}. Upgrade dnlp."
             )
-        state = storage.join(manifest, storage.read_arrays(folder / WEIGHTS, mapped=True))
+        state = storage.join(manifest, storage.read_arrays(folder / WEIGHTS))
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST}: damaged ({error}).") from error
     task = Factory(manifest["task"], "task", trust)()

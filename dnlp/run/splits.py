@@ -10,6 +10,7 @@ from dnlp.data import named
 from dnlp.errors import UserError, suggest
 from dnlp.run.experiment import Data
 from dnlp.tasks.base import Task
+from dnlp.tasks.language import TextTask
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,9 @@ def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
     for key in sorted(reading.keys() - known):
         if not hasattr(Data, key):
             raise UserError(f"There is no setting '{key}'. {suggest(key, known)}")
+        also = " and language models" * (key in TextTask.data_keys)
         raise UserError(
-            f"{spelled}{key} is for classifiers. Use a classify/ recipe, or name a tagger's "
+            f"{spelled}{key} is for classifiers{also}. Use a classify/ recipe, or name a tagger's "
             f"columns with {spelled}columns."
         )
 

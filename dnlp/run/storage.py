@@ -1,7 +1,6 @@
 """State on disk as JSON and safetensors, never as a pickle."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,6 @@ from dnlp.data.files import replacing_path
 from dnlp.errors import UserError
 
 _SKELETON = "__skeleton__"
-_DTYPES = {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
-_DTYPES |= {"BOOL": "?", "C64": "<c8"}
 
 
 def split(state: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -67,26 +64,11 @@ def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
             raise OSError(f"{path}: cannot be written ({error}).") from error
 
 
-def read_arrays(path: Path, mapped: bool = False) -> dict[str, np.ndarray]:
-    """If `mapped`, only the pages that are used are ever read. Changes do not reach the file."""
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
-        return _map_arrays(path) if mapped else safetensors.numpy.load_file(path)
+        return safetensors.numpy.load_file(path)
     except (OSError, safetensors.SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged ({error}).") from error
-
-
-def _map_arrays(path: Path) -> dict[str, np.ndarray]:
-    """The library checks the file, but would copy every array. They fill its end, with no gaps."""
-    with safetensors.safe_open(path, "numpy") as file:
-        layout = {name: file.get_slice(name) for name in file.offset_keys()}
-    content, arrays = np.asarray(np.memmap(path, mode="c")), {}
-    for name, part in reversed(layout.items()):
-        dtype = np.dtype(_DTYPES[part.get_dtype()])
-        content, own = np.split(
-            content, [len(content) - dtype.itemsize * math.prod(part.get_shape())]
-        )
-        arrays[name] = own.view(dtype).reshape(part.get_shape())
-    return arrays
 
 
 def write_checkpoint(path: Path, state: Any) -> None:

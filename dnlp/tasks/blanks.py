@@ -31,12 +31,17 @@ class Blank:
     answer: str | None
 
 
-def read(lines: Iterable[str], source: str, labelled: bool) -> list[Blank]:
+class Blanks(list[Blank]):
+    def select(self, indices: np.ndarray) -> "Blanks":
+        return Blanks(np.array(self, object)[indices])
+
+
+def read(lines: Iterable[str], source: str, labelled: bool) -> Blanks:
     rows = [(number, row) for number, line in enumerate(lines, 1) if (row := words_of(line))]
     for i, (number, row) in enumerate(rows):
         if row[0] != "QC"[i % 2] or len(row) < 2 or (i == len(rows) - 1 and row[0] == "Q"):
             raise UserError(f"{source}:{number}: expected a line of Q and words, then one of C.")
-    blanks: list[Blank] = []
+    blanks = Blanks()
     for (first, question), (number, sentence) in zip(rows[::2], rows[1::2], strict=True):
         (_, *candidates), (_, *context, last) = question, sentence
         if blanks and len(candidates) != len(blanks[0].candidates):

@@ -53,7 +53,7 @@ class TextTask:
         **settings: Any,
     ) -> Sentences:
         reading = documents.Settings(False, remembered=self.remembered, **settings)
-        return sentences.stream(path, format, reading, columns)
+        return sentences.stream(path, format, reading, columns, self.units.kind == "characters")
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Any:
         return self._read(self._sentences(path, **settings), name_of(path), labelled, settings)
@@ -69,12 +69,14 @@ class TextTask:
             raise UserError(f"{source}: blanks are for the lm/ recipes.")
         if not labelled:
             lines, fields = part.whole()
-            return replace(Text.of_inputs(lines, source), format=part.format, fields=fields)
+            return replace(
+                Text.of_inputs(lines, source, part.before), format=part.format, fields=fields
+            )
         keep_blank = (self.remembered | dict(settings)).get("keep_blank", False)
         text = Text.of((lines for lines, _ in part.blocks), source, keep_blank)
         if len(text.words) == len(text):
             raise UserError(f"{source}: there is no text in this file.")
-        return text
+        return replace(text, layout=part.layout)
 
     def from_inputs(self, inputs: Sequence[Any]) -> Text:
         lines = []
@@ -90,7 +92,7 @@ class TextTask:
             raise UserError(
                 "data.train holds blanks to fill. Train on text, and evaluate on those."
             )
-        self.remembered = {key: settings[key] for key in ("text", "keep_blank") if key in settings}
+        self.remembered = train.layout | {"keep_blank": settings.get("keep_blank", False)}
         self.units = Units.learn(train, *self._learning)
         log.info(
             f"The training text has {len(train):,} lines and {len(train.words) - len(train):,} "
@@ -144,7 +146,7 @@ class LanguageModelling(TextTask):
             return blanks.read(part.whole()[0], source, labelled)
         return super()._read(part, source, labelled, settings)
 
-    def ask(self, model: Predictor, data: Text | list[blanks.Blank]) -> Scores | blanks.Filled:
+    def ask(self, model: Predictor, data: Text | blanks.Blanks) -> Scores | blanks.Filled:
         if not isinstance(data, Text):
             return blanks.Filled.by(model, self.units, data)
         spelled = self.spell(data)

@@ -4,7 +4,6 @@ import logging
 
 import numpy as np
 
-from dnlp.data.sentences import SPACE
 from dnlp.errors import UserError, require_positive
 from dnlp.features.text import END, Text
 from dnlp.features.units import UNKNOWN, Units
@@ -34,9 +33,7 @@ def _spell_prompt(units: Units, prompt: str) -> list[int]:
     for word in np.flatnonzero(spellings.sums(spellings.values == UNKNOWN, np.int64)):
         if text.types[word] != units.names[UNKNOWN]:
             log.warning(f"The model does not know '{text.types[word]}', and reads <unk> there.")
-    spelled = tokens[:-1].tolist()
-    ends_word = units.kind == "characters" and spelled and prompt[-1].isspace()
-    return [*spelled, units.ids[SPACE]] if ends_word else spelled
+    return tokens[:-1].tolist()
 
 
 def generate(
@@ -59,10 +56,12 @@ def generate(
     for first in range(0, count, _LINES_AT_ONCE):
         going = np.arange(first, min(first + _LINES_AT_ONCE, count))
         states = start.repeat(len(going), 0)
-        for _ in range(max_tokens):
+        for step in range(max_tokens):
             log_probs = model.distribution(states)
             if not units.counts[UNKNOWN]:  # It stands for words that the model cannot name.
                 log_probs[:, UNKNOWN] = -np.inf
+            if step == 0 and given and prompt[-1].isspace():
+                log_probs[:, units.go_on_with_a_word()] = -np.inf
             drawn = draw(log_probs, temperature, top_k, rng)
             going, states, drawn = (x[drawn != END] for x in (going, states, drawn))
             if not len(going):

@@ -61,8 +61,7 @@ class Segmentation(SpanTagging):
     ) -> Corpus:
         labelled = settings.labelled
         if format == "chars":
-            spaced, format = put_together(lines), "text"
-            lines = spaced if labelled else [line.replace(" ", "") for line in spaced]
+            lines, format = put_together(lines, spaced=labelled), "text"
         words = readers.parse(
             lines, path, format, replace(settings, labelled=False, tokenizer=_by_spaces)
         )

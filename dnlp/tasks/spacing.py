@@ -12,7 +12,7 @@ from dnlp.data.files import json_line
 from dnlp.data.sentences import SPACE
 from dnlp.data.tokenizer import characters
 from dnlp.errors import UserError, require_positive, require_rate
-from dnlp.features.text import END, Text, lines_of
+from dnlp.features.text import END, Text, lines_of, whole_lines
 from dnlp.tasks import space_search
 from dnlp.tasks.base import Statistics, percent
 from dnlp.tasks.language import TextTask
@@ -98,7 +98,8 @@ class Spacing(TextTask):
 
     def _read(self, part: Any, source: str, labelled: bool, settings: Mapping[str, Any]) -> Text:
         text = super()._read(part, source, labelled, settings)
-        if labelled and len(text.words) <= 2 * len(text):
+        neighbours = (((x[1:] != END) & (x[:-1] != END)).any() for x in whole_lines(text.words))
+        if labelled and not any(neighbours):
             raise UserError(f"{source}: no line has spaces between its words.")
         if not labelled and text.format == "chars":  # Its <space> marks are the answers.
             return Text.of_inputs([x.replace(" ", "") for x in text.strings()], source)

@@ -14,7 +14,7 @@ learner:
   patience: null
   lr: 1.0
   schedule: plateau
-  decay: 0.5
+  factor: 0.5
   min_gain: 1.0
   optimizer: {momentum: 0.0}
 

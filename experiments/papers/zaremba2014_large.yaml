@@ -13,7 +13,7 @@ model:
 learner:
   epochs: 55
   clip: 10.0
-  decay: 0.8696  # 1 / 1.15
+  factor: 0.8696  # 1 / 1.15
   decay_after: 14
 
 expect:

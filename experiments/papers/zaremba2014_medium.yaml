@@ -12,7 +12,7 @@ model:
 
 learner:
   epochs: 39
-  decay: 0.8
+  factor: 0.8
   decay_after: 6
 
 expect:

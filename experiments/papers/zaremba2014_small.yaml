@@ -22,7 +22,7 @@ learner:
   lr: 1.0
   sparse_lr: ${learner.lr}
   schedule: exponential
-  decay: 0.5
+  factor: 0.5
   decay_after: 4
   optimizer: {momentum: 0.0}
 

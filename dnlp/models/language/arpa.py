@@ -67,9 +67,9 @@ def write(levels: list[Level], units: Units) -> Iterator[bytes]:
 class _Reader:
     """The sections of a file, in order."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
+    def __init__(self, path: Path) -> None:
         self._path, self._read = path, 0
-        self._lines = chain.from_iterable(read_blocks(path, encoding))
+        self._lines = chain.from_iterable(read_blocks(path, "utf-8", "iconv, to make it UTF-8"))
         self._index = WordIndex("spaces", lowercase=False, verbatim=True)
         self.words: dict[str, int] = {}
 
@@ -142,8 +142,8 @@ def _numbers(fields: list[str]) -> np.ndarray:
         return np.concatenate([_numbers([x]) for x in fields]) if fields[1:] else np.array([np.nan])
 
 
-def read(path: Path, encoding: str = "utf-8") -> tuple[list[Level], Units]:
-    reader = _Reader(path, encoding)
+def read(path: Path) -> tuple[list[Level], Units]:
+    reader = _Reader(path)
     sizes = reader.sizes()
     headings = [f"\\{n}-grams:" for n in range(2, len(sizes) + 1)] + ["\\end\\"]
     words, (log_probs, backoffs) = reader.section(1, sizes[0], headings[0])

@@ -48,9 +48,6 @@ class _Corpus:
     span: int
     rare: np.ndarray | None  # True for the units that are unknown half of the time.
 
-    def __len__(self) -> int:
-        return -(-len(self.tokens) // self.span)
-
     def _hide_rare(self, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.rare is None:
             return units
@@ -62,6 +59,9 @@ class Streams(_Corpus):
     """The text cut into B streams, read side by side `span` steps at a time, as (T, B)."""
 
     vary: bool = False  # Draw each batch's length, so that cuts fall in new places each epoch.
+
+    def __len__(self) -> int:
+        return -(-len(self.tokens) // self.span)
 
     def batches(self, size: int, rng: np.random.Generator) -> Epoch:
         length = -(-len(self.tokens) // size)
@@ -87,6 +87,9 @@ class Streams(_Corpus):
 @dataclass(frozen=True)
 class Windows(_Corpus):
     """Each unit with the `span` before it, in random order, as (B, span) and (B,)."""
+
+    def __len__(self) -> int:
+        return len(self.tokens)
 
     def batches(self, size: int, rng: np.random.Generator) -> Epoch:
         runs = Ragged(
