@@ -18,6 +18,7 @@ model:
   encoder: {hidden_dim: 300, layers: 2, bidirectional: false, dropout: 0.5}
 
 learner:
-  epochs: 15
+  epochs: 20
   patience: 5
   batch_size: 20
+  optimizer: {weight_decay: 0.1}

@@ -13,7 +13,14 @@ from dnlp.data.named import locate
 from dnlp.run.experiment import Experiment
 from dnlp.tasks.base import score
 
-EXPERIMENTS = ["zaremba2014_small", "zaremba2014_medium", "kim2016_char_small"]
+_KIM_SMALL = {"model.encoder.hidden_dim": 300, "model.embedders.chars.highways": 1}
+_KIM_SMALL |= {"model.embedders.chars.widths": [1, 2, 3, 4, 5, 6]}
+_KIM_SMALL |= {"model.embedders.chars.filters": [25, 50, 75, 100, 125, 150]}
+MODELS = {  # All are trained by SGD, as in their papers.
+    "2 x 200": ("zaremba2014_small", {}),
+    "2 x 650": ("zaremba2014_medium", {}),
+    "characters, 2 x 300": ("kim2016_char_large", _KIM_SMALL),
+}
 _TURN = 50  # Steps. The two take turns, so that a busy machine slows both alike.
 
 
@@ -31,8 +38,11 @@ def _take_turns(epochs: list[Iterator], most: int | None) -> list[float]:
 
 
 def compare(name: str, args: Namespace) -> None:
-    overrides = {"learner.epochs": 1, "learner.precision": args.precision}
-    experiment = Experiment(config.compose_one(config.find_experiment(f"papers/{name}"), overrides))
+    paper, sizes = MODELS[name]
+    overrides = sizes | {"learner.epochs": 1, "learner.precision": args.precision}
+    experiment = Experiment(
+        config.compose_one(config.find_experiment(f"papers/{paper}"), overrides)
+    )
     train, dev = locate(experiment.data.train), locate(experiment.data.dev)
     torch.manual_seed(0)
     task = experiment.task()
@@ -50,5 +60,5 @@ def compare(name: str, args: Namespace) -> None:
 
 
 def run(args: Namespace) -> None:
-    for name in EXPERIMENTS:
+    for name in MODELS:
         compare(name, args)
