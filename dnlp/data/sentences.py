@@ -19,7 +19,7 @@ SPACE, END = "<space>", "</s>"
 _OF_TAGGERS = ("columns", "conllu", "trees")
 _OF_CLASSIFIERS = ("csv", "tsv", "fasttext", "label_first", "trec", "folders", "files")
 _FORMATS = ("text", "chars", "blanks", "jsonl", *_OF_TAGGERS, *_OF_CLASSIFIERS)
-_HEAD_LINES = 100  # All that a guess looks at.
+_HEAD_LINES = 50  # All that a guess looks at.
 _SYMBOL = rf"(\S|{SPACE}|{END})"
 _IS_SPELLED_OUT = re.compile(rf"\s*({_SYMBOL}\s+)*+{_SYMBOL}?").fullmatch
 

@@ -12,7 +12,7 @@ from dnlp.kernels.cpu.simd import prefetch
 
 END, ABSENT = 0, -1
 _AHEAD = 16  # How early to ask for memory that is read out of order.
-_SEARCHES = 256  # Run side by side.
+_SEARCHES = 256  # Taken through each stage together, so that their memory is fetched together.
 
 
 @kernel
@@ -129,48 +129,50 @@ def lengthen(
         log_probs: of each `wanted` unit given the shorter context. They are updated.
     """
     children, backoffs, units, own_log_probs = level
-    found = np.full(len(wanted), ABSENT, np.int32)
-    searches = np.empty((4, _SEARCHES + 1), np.uint32)
-    asked, low, size, open_ones = searches[0], searches[1], searches[2], searches[3]
+    found, last = np.full(len(wanted), ABSENT, np.int32), max(0, len(units) - 1)
+    asked, searches = np.empty(_SEARCHES + 1, np.uint64), np.zeros((_SEARCHES + 4, 3), np.int64)
     for first in range(0, len(wanted), _SEARCHES):
         count = 0
         for t in range(first, min(first + _SEARCHES, len(wanted))):
-            asked[count] = t
-            count += contexts[t] >= 0
+            asked[np.uint64(count)] = t
+            count += contexts[np.uint64(t)] >= 0
         for i in range(count):
-            context = np.uint32(contexts[asked[i]])
-            low[i], size[i] = children[context], children[context + 1] - children[context]
+            context = np.uint64(contexts[asked[i]])
+            low, high = children[context], children[context + np.uint64(1)]
+            searches[i, 0], searches[i, 1] = min(low, last), high - low
+            searches[i, 2] = wanted[asked[i]]
             log_probs[asked[i]] += backoffs[context]
-        _bisect(units, wanted, asked[:count], low, size, open_ones)
+            prefetch(units, (np.int64(low) + high) >> 1)
+        searches[count : count + 4] = 0
+        for i in range(0, count, 4):
+            _bisect_four(units, searches, i)
+        hits = 0
         for i in range(count if len(units) else 0):
-            t, n = asked[i], min(low[i], np.uint32(len(units) - 1))
-            is_there, own = (size[i] > 0) & (units[n] == wanted[t]), own_log_probs[n]
-            log_probs[t] = own if is_there else log_probs[t]
-            found[t] = np.int32(n) if is_there & (wanted[t] != END) else np.int32(ABSENT)
+            n, size, unit = searches[i, 0], searches[i, 1], searches[i, 2]
+            asked[np.uint64(hits)], searches[np.uint64(hits), 0] = asked[i], n
+            hits += (size > 0) & (units[np.uint64(n)] == unit)
+        for i in range(hits):
+            log_probs[asked[i]] = own_log_probs[np.uint64(searches[i, 0])]
+            found[asked[i]] = searches[i, 0] | -(wanted[asked[i]] == END)
     return found
 
 
 @inline
-def _bisect(
-    units: np.ndarray,
-    wanted: np.ndarray,
-    asked: np.ndarray,
-    low: np.ndarray,
-    size: np.ndarray,
-    open_ones: np.ndarray,
-) -> None:
-    """Narrow each range to one. Searches take turns, so none waits for memory or for a branch."""
-    count = np.uint32(0)
-    for i in range(len(asked)):
-        open_ones[count] = i
-        count = np.uint32(count + (size[i] > 1))
-    while count:
-        left = np.uint32(0)
-        for j in range(count):
-            i = open_ones[j]
-            half = size[i] >> np.uint32(1)
-            low[i] += half * np.uint32(units[low[i] + half] <= wanted[asked[i]])
-            size[i] -= half
-            open_ones[left] = i
-            left = np.uint32(left + (size[i] > 1))
-        count = left
+def _bisect_four(units: np.ndarray, searches: np.ndarray, i: int) -> None:
+    """Narrow four ranges side by side, each a row of its start, its size and the unit wanted."""
+    a, b, c, d = searches[i, 0], searches[i + 1, 0], searches[i + 2, 0], searches[i + 3, 0]
+    p, q, r, s = searches[i, 1], searches[i + 1, 1], searches[i + 2, 1], searches[i + 3, 1]
+    while p | q | r | s > 1:
+        a, p = _halve(units, a, p, searches[i, 2])
+        b, q = _halve(units, b, q, searches[i + 1, 2])
+        c, r = _halve(units, c, r, searches[i + 2, 2])
+        d, s = _halve(units, d, s, searches[i + 3, 2])
+    searches[i, 0], searches[i + 1, 0], searches[i + 2, 0], searches[i + 3, 0] = a, b, c, d
+
+
+@inline
+def _halve(units: np.ndarray, low: int, size: int, unit: int) -> tuple[int, int]:
+    """By a mask, since a branch here would be guessed wrong half of the time."""
+    half = size >> 1
+    is_in_upper_half = (units[np.uint64(low + half)] - unit - 1) >> 40
+    return low + (half & is_in_upper_half), size - half

@@ -40,11 +40,11 @@ def write(levels: list[Level], units: Units) -> Iterator[bytes]:
 
     def some_lines(n: int, start: int) -> bytes:
         own = slice(start, start + _LINES_AT_ONCE)
-        nodes = np.arange(*own.indices(len(levels[n - 1].units)), dtype=np.int32)
+        nodes = np.arange(*own.indices(len(levels[n - 1].units)))
         ngrams = np.empty((n, len(nodes)), np.int32)
         for place in reversed(range(n)):
             ngrams[place] = levels[place].units[nodes]
-            nodes = levels[place].children.searchsorted(nodes, "right").astype(np.int32) - 1
+            nodes = levels[place].contexts_of(nodes)
         backoffs = levels[n].backoffs[own] if n < len(levels) else np.empty(0)
         if n > 1:
             ngrams[0, ngrams[0] == END] = len(units)

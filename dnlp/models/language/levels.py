@@ -23,3 +23,9 @@ class Level(NamedTuple):
         return cls(
             children, np.zeros(1, np.float32), np.arange(*children, dtype=np.int32), log_probs
         )
+
+    def contexts_of(self, ngrams: np.ndarray) -> np.ndarray:
+        """For ascending n-grams that lie close together."""
+        first, last = self.children.searchsorted(ngrams[[0, -1]].astype(np.int32), "right") - 1
+        bounds = self.children[first : last + 2].clip(ngrams[0], ngrams[-1] + 1)
+        return np.arange(first, last + 1).repeat(np.diff(bounds))[ngrams - ngrams[0]]

@@ -13,7 +13,7 @@ from dnlp.models.language.smoothing import Smoothing, estimate
 from dnlp.tasks.language import TextTask
 from dnlp.tasks.predictor import Predictor
 
-_TOKENS_AT_ONCE = 2**15
+_TOKENS_AT_ONCE = 2**14
 
 
 class NGramModel(Predictor):
