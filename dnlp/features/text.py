@@ -19,6 +19,13 @@ _BLOCK = 2**18
 _MOVED = {"tokens": "given_tokens"}
 
 
+def index_of(words: list[str]) -> WordIndex:
+    """Numbers for words as they are written, starting with these."""
+    index = WordIndex("spaces", lowercase=False, verbatim=True)
+    index.number([" ".join(words)], add=True)
+    return index
+
+
 def whole_lines(tokens: np.ndarray, size: int = _BLOCK) -> Iterator[np.ndarray]:
     """Runs of lines, of about `size` tokens. A mapped array holds the pages of one at a time."""
     start = 0
@@ -57,8 +64,7 @@ class Text:
         Args:
             before: the lines of the source that came earlier, for messages.
         """
-        index = WordIndex("spaces", lowercase=False, verbatim=True)
-        index.number(MARKS, add=True)
+        index = index_of(MARKS)
 
         def numbered() -> Iterator[np.ndarray]:
             done = before

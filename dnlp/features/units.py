@@ -15,7 +15,8 @@ from dnlp.data.arrays import Ragged, numbered, pack_strings, unpack_strings
 from dnlp.data.sentences import SPACE
 from dnlp.data.subwords import WORD_START, Subwords
 from dnlp.data.tokenizer import characters
-from dnlp.features.text import END, MARKS, Text, whole_lines
+from dnlp.features.text import END, MARKS, Text, index_of, whole_lines
+from dnlp.features.words import WordIndex
 
 Kind = Literal["words", "characters", "unigram", "bpe"]
 UNKNOWN = 1
@@ -80,15 +81,19 @@ class Units:
     def ids(self) -> dict[str, int]:
         return numbered(self.names)
 
+    @cached_property
+    def _index(self) -> WordIndex:
+        """`ids`, for many words at once."""
+        return index_of(self.names)
+
     def spell(self, words: Sequence[str]) -> Ragged:
         """The units of each word. In characters, a word starts with a space."""
-        find = self.ids.get
         if self.kind == "words":
-            units = Ragged.of_one_each(map(find, words, repeat(UNKNOWN)))
-            if not "".join(words).isascii():
-                for i in np.flatnonzero(units.values == UNKNOWN).tolist():
-                    units.values[i] = find(composed(words[i]), UNKNOWN)
-            return units
+            units = self._index.number([line := " ".join(words)]).values
+            if not unicodedata.is_normalized("NFC", line):
+                units = np.where(units < 0, self._index.number([composed(line)]).values, units)
+            return Ragged(np.where(units < 0, UNKNOWN, units), np.arange(len(units) + 1))
+        find = self.ids.get
         names: Iterable[Iterable[str]] = ([SPACE, *characters(composed(x))] for x in words)
         if self.subwords:
             pieces = self.subwords.pieces.__getitem__

@@ -75,14 +75,11 @@ class WordIndex:
             spans, hashes = split_words(codes, _kinds(self.splitting))
             numbers = self._hashes.numbers(hashes, add)
             if len(self._hashes) > len(self.strings):
-                highest = np.maximum.accumulate(numbers)
-                new = highest.searchsorted(np.arange(len(self.strings), len(self._hashes)))
-                self.strings += (
-                    join_spans(codes, spans[0, new], spans[1, new])
-                    .tobytes()
-                    .decode()
-                    .split(" ")[:-1]
-                )
+                places = np.flatnonzero(numbers >= len(self.strings))
+                highest = np.maximum.accumulate(numbers[places])
+                new = places[np.flatnonzero(np.diff(highest, prepend=-1))]
+                spelled = join_spans(codes, spans[0, new], spans[1, new]).tobytes().decode()
+                self.strings += spelled.split(" ")[:-1]
             yield Ragged(numbers, spans[0].searchsorted(block - block[0]))
 
     def number(self, texts: Sequence[str], add: bool = False) -> Ragged:

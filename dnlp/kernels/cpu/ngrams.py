@@ -13,6 +13,7 @@ from dnlp.kernels.cpu.simd import prefetch
 END, ABSENT = 0, -1
 _AHEAD = 16  # How early to ask for memory that is read out of order.
 _SEARCHES = 256  # Taken through each stage together, so that their memory is fetched together.
+_LOW, _SIZE, _UNIT = range(3)  # A search: the range that is left, and what is wanted in it.
 
 
 @kernel
@@ -130,49 +131,52 @@ def lengthen(
     """
     children, backoffs, units, own_log_probs = level
     found, last = np.full(len(wanted), ABSENT, np.int32), max(0, len(units) - 1)
-    asked, searches = np.empty(_SEARCHES + 1, np.uint64), np.zeros((_SEARCHES + 4, 3), np.int64)
+    asked, open_ones = np.empty(_SEARCHES + 1, np.uint64), np.empty(_SEARCHES + 1, np.uint64)
+    searches = np.empty((_SEARCHES + 1, 4), np.int32)
+    # Each stage asks for the memory that the next will read.
     for first in range(0, len(wanted), _SEARCHES):
-        count = 0
-        for t in range(first, min(first + _SEARCHES, len(wanted))):
+        count = hits = 0
+        for t in range(np.uint64(first), np.uint64(min(first + _SEARCHES, len(wanted)))):
             asked[np.uint64(count)] = t
-            count += contexts[np.uint64(t)] >= 0
+            count += contexts[t] >= 0
+            prefetch(children, max(contexts[t], 0))
+            prefetch(backoffs, max(contexts[t], 0))
         for i in range(count):
             context = np.uint64(contexts[asked[i]])
             low, high = children[context], children[context + np.uint64(1)]
-            searches[i, 0], searches[i, 1] = min(low, last), high - low
-            searches[i, 2] = wanted[asked[i]]
+            searches[i, _LOW], searches[i, _SIZE] = min(low, last), high - low
+            searches[i, _UNIT] = wanted[asked[i]]
             log_probs[asked[i]] += backoffs[context]
             prefetch(units, (np.int64(low) + high) >> 1)
-        searches[count : count + 4] = 0
-        for i in range(0, count, 4):
-            _bisect_four(units, searches, i)
-        hits = 0
+        _bisect(units, searches, count, open_ones)
         for i in range(count if len(units) else 0):
-            n, size, unit = searches[i, 0], searches[i, 1], searches[i, 2]
-            asked[np.uint64(hits)], searches[np.uint64(hits), 0] = asked[i], n
-            hits += (size > 0) & (units[np.uint64(n)] == unit)
+            n = searches[i, _LOW]
+            asked[np.uint64(hits)], open_ones[np.uint64(hits)] = asked[i], n
+            is_hit = (searches[i, _SIZE] > 0) & (units[np.uint64(n)] == searches[i, _UNIT])
+            hits += is_hit
+            prefetch(own_log_probs, n * is_hit)
         for i in range(hits):
-            log_probs[asked[i]] = own_log_probs[np.uint64(searches[i, 0])]
-            found[asked[i]] = searches[i, 0] | -(wanted[asked[i]] == END)
+            log_probs[asked[i]] = own_log_probs[open_ones[i]]
+            found[asked[i]] = np.int64(open_ones[i]) | -(wanted[asked[i]] == END)
     return found
 
 
 @inline
-def _bisect_four(units: np.ndarray, searches: np.ndarray, i: int) -> None:
-    """Narrow four ranges side by side, each a row of its start, its size and the unit wanted."""
-    a, b, c, d = searches[i, 0], searches[i + 1, 0], searches[i + 2, 0], searches[i + 3, 0]
-    p, q, r, s = searches[i, 1], searches[i + 1, 1], searches[i + 2, 1], searches[i + 3, 1]
-    while p | q | r | s > 1:
-        a, p = _halve(units, a, p, searches[i, 2])
-        b, q = _halve(units, b, q, searches[i + 1, 2])
-        c, r = _halve(units, c, r, searches[i + 2, 2])
-        d, s = _halve(units, d, s, searches[i + 3, 2])
-    searches[i, 0], searches[i + 1, 0], searches[i + 2, 0], searches[i + 3, 0] = a, b, c, d
-
-
-@inline
-def _halve(units: np.ndarray, low: int, size: int, unit: int) -> tuple[int, int]:
-    """By a mask, since a branch here would be guessed wrong half of the time."""
-    half = size >> 1
-    is_in_upper_half = (units[np.uint64(low + half)] - unit - 1) >> 40
-    return low + (half & is_in_upper_half), size - half
+def _bisect(units: np.ndarray, searches: np.ndarray, count: int, open_ones: np.ndarray) -> None:
+    """Narrow each range to one n-gram. Searches take turns, so none waits for memory."""
+    left = 0
+    for i in range(count):
+        open_ones[np.uint64(left)] = i
+        left += searches[i, _SIZE] > 1
+    while left:
+        count, left = left, 0
+        for j in range(count):
+            i = open_ones[j]
+            low, size = searches[i, _LOW], searches[i, _SIZE]
+            half = size >> 1
+            # A mask, since a branch would be guessed wrong half of the time.
+            is_in_upper_half = (units[np.uint64(low + half)] - searches[i, _UNIT] - 1) >> 40
+            low, size = low + (half & is_in_upper_half), size - half
+            prefetch(units, low + (size >> 1))
+            searches[i, _LOW], searches[i, _SIZE], open_ones[np.uint64(left)] = low, size, i
+            left += size > 1

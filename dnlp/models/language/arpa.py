@@ -18,9 +18,8 @@ from dnlp import cores
 from dnlp.data.arrays import offsets_of
 from dnlp.data.files import read_blocks
 from dnlp.errors import UserError
-from dnlp.features.text import END, MARKS
+from dnlp.features.text import END, MARKS, index_of
 from dnlp.features.units import RESERVED, UNKNOWN, Units
-from dnlp.features.words import WordIndex
 from dnlp.kernels.cpu.arpa import format_lines
 from dnlp.models.language.levels import Level
 
@@ -70,7 +69,7 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self._path, self._read = path, 0
         self._lines = chain.from_iterable(read_blocks(path, "utf-8", "iconv, to make it UTF-8"))
-        self._index = WordIndex("spaces", lowercase=False, verbatim=True)
+        self._index = index_of([])
         self.words: dict[str, int] = {}
 
     def fault(self, message: str) -> UserError:
