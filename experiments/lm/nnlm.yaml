@@ -19,8 +19,8 @@ model:
 learner:
   epochs: 4
   patience: null
-  batch_size: 1024  # tokens
+  batch_size: 2048  # tokens
   min_batches: 100
-  lr: 0.005
+  lr: 0.007
   sparse_lr: null
   optimizer: {weight_decay: 0.1}

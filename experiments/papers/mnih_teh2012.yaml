@@ -12,6 +12,7 @@ model:
 
 learner:
   batch_size: 1000
+  lr: 0.005
 
 expect:
   metric: perplexity
