@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from dnlp.devices import to_device
 from dnlp.errors import UserError, require_positive
 
-_TRAINING_LOGITS, _SCORING_LOGITS = 2**23, 2**20  # The most at once, which a cache can hold.
+_TRAINING_LOGITS, _SCORING_LOGITS = 2**23, 2**22  # The most at once, which a cache can hold.
 _GPU_LOGITS = 2**26
 
 
