@@ -127,6 +127,12 @@ def test_subwords_embed_any_word_and_are_saved(method):
     assert vectors.isfinite().all() and len(vectors.unique(dim=0)) == 4
 
 
+@pytest.mark.parametrize("method", ["unigram", "bpe"])
+def test_a_common_word_is_one_piece(method):
+    words = {"however": 501, "which": 900, "a" * 5000: 1, "hover": 1}
+    assert SubwordEmbedder(words, 6, method).encode(["however", "which"]).lengths.tolist() == [1, 1]
+
+
 TOKENS = np.array([*range(2, 12), 0, *range(12, 23), 0], np.int32)
 
 

@@ -1,6 +1,7 @@
 """Cutting words into pieces with sentencepiece (Kudo and Richardson, 2018)."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
@@ -11,7 +12,7 @@ from dnlp.errors import UserError
 Method = Literal["unigram", "bpe"]
 WORD_START = "\u2581"  # What the first piece of a word starts with.
 _FEWEST = 300  # The 256 bytes, and room for some letters.
-_LONGEST_WORD = 1024  # Characters; the trainer would skip a longer one.
+_PARTS = re.compile(r"\S{1,500}").findall  # The trainer would skip a longer row.
 
 
 class Subwords:
@@ -34,11 +35,13 @@ class Subwords:
 
         if size < _FEWEST:
             raise UserError(f"pieces must be at least {_FEWEST}, as 256 are bytes; got {size}")
+        # The trainer considers only pieces that its rows show twice, whatever their counts.
         rows = [
-            f"{part[start : start + _LONGEST_WORD]}\t{count}"
+            f"{' '.join([part] * copies)}\t{times}"
             for word, count in sorted(words.items())
-            for part in word.split()
-            for start in range(0, len(part), _LONGEST_WORD)
+            for part in _PARTS(word)
+            for copies, times in [(2, count // 2), (1, count % 2)]
+            if times
         ]
         model = io.BytesIO()
         try:

@@ -158,8 +158,8 @@ class NoiseContrastive(FullSoftmax):
         sizes = [len(targets), self.samples]
         (own, drawn), (own_offsets, drawn_offsets) = weights.split(sizes), offsets.split(sizes)
         real = (states * own).sum(1) + own_offsets
-        fake = F.linear(states, drawn, drawn_offsets).float()
-        return F.softplus(-real).sum() + F.softplus(fake).sum()
+        fake = F.linear(states, drawn, drawn_offsets)
+        return F.softplus(-real).sum() + F.softplus(fake).sum(1).float().sum()
 
 
 class AdaptiveSoftmax(nn.Module):
