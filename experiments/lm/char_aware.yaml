@@ -6,6 +6,7 @@ defaults:
   - override /model: recurrent_lm
   - override /model/embedders/words: none
   - override /model/embedders/chars: cnn
+  - override /learner/optimizer: adamw
   - _self_
 
 task:
@@ -21,4 +22,3 @@ learner:
   epochs: 20
   patience: 5
   batch_size: 20
-  optimizer: {weight_decay: 0.1}

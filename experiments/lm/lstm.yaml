@@ -4,6 +4,7 @@ defaults:
   - /base
   - override /task: language
   - override /model: recurrent_lm
+  - override /learner/optimizer: adamw
   - _self_
 
 task:
@@ -19,7 +20,7 @@ model:
   encoder: {hidden_dim: 200, layers: 2, bidirectional: false, dropout: 0.2}
 
 learner:
-  epochs: 15
+  epochs: 10
   patience: 5
   batch_size: 20
   lr: 0.003

@@ -4,6 +4,7 @@ defaults:
   - /base
   - override /task: language
   - override /model: window_lm
+  - override /learner/optimizer: adamw
   - _self_
 
 task:
@@ -23,4 +24,3 @@ learner:
   min_batches: 100
   lr: 0.007
   sparse_lr: null
-  optimizer: {weight_decay: 0.1}

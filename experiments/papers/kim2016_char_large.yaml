@@ -22,7 +22,7 @@ learner:
   schedule: plateau
   factor: 0.5
   min_gain: 1.0
-  optimizer: {momentum: 0.0, weight_decay: 0.0}
+  optimizer: {momentum: 0.0}
 
 expect:
   metric: perplexity

@@ -26,9 +26,12 @@ def _extend(path: Path, tokens: int, rng: np.random.Generator) -> None:
 def run(args: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path, rng, written = Path(folder, "text.txt"), np.random.default_rng(0), 0
-        for millions, recipe in (10, _LSTM), (50, ["lm/ngram"]), (100, _LSTM):
+        for millions, recipe in (10, _LSTM), (50, ["lm/ngram"]), (50, _LSTM), (100, _LSTM):
             _extend(path, (millions - written) * 10**6, rng)
-            written, places = millions, (f"data.train={path}", f"run_dir={folder}/{millions}")
+            written, places = (
+                millions,
+                (f"data.train={path}", f"run_dir={tempfile.mkdtemp(dir=folder)}"),
+            )
             report_peak(
                 f"train {recipe[0]} on {millions} million tokens", "train", *recipe, *places
             )
