@@ -161,6 +161,10 @@ def test_vectors_start_the_table_and_tying_shares_it(write):
     assert rows[model.task.units.ids["The"]].tolist() == [1, 2, 3, 4]
 
 
+def test_awd_lstm_starts_from_zero_biases_or_sgd_would_stall():
+    assert not train(AWD, "learner.lr=0").model.model.head.bias.any()
+
+
 def test_max_norm_caps_the_vectors():
     table = train("lm/nnlm", "model.max_norm=0.5").model.model.embedders["words"].table
     assert table.weight.norm(dim=1).max().item() == pytest.approx(0.5, abs=1e-4)

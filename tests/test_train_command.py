@@ -25,7 +25,7 @@ OPTIONS = [
     and group not in ("model/features", "model/embedders/frozen")
 ]
 OPTIONS.remove("model/encoder=none")
-FOR_LANGUAGE = ("head=full", "head=nce", "head=adaptive", "words=closed")
+FOR_LANGUAGE = ("head=full", "head=flat", "head=nce", "head=adaptive", "words=closed")
 OPTIONS = [f"lm/lstm model.tied=false {x}" if x.endswith(FOR_LANGUAGE) else x for x in OPTIONS]
 OPTIONS += [f"lm/lstm model/encoder={name}" for name in ("gru", "rnn")]
 OPTIONS += ["lm/nnlm model/encoder=cnn", "lm/nnlm model/embedders/subwords=bpe"]

@@ -46,11 +46,15 @@ class FullSoftmax(nn.Module):
 
     Args:
         table: an embedding table whose last V rows are to be the weights (Press and Wolf, 2017).
+        flat: the biases start at 0, and not at the units' frequencies. From those, plain SGD has
+            too little gradient to set a deep network going.
     """
 
-    def __init__(self, input_dim: int, counts: np.ndarray, table: nn.Module | None = None) -> None:
+    def __init__(
+        self, input_dim: int, counts: np.ndarray, table: nn.Module | None = None, flat: bool = False
+    ) -> None:
         super().__init__()
-        self.bias = nn.Parameter(_frequencies(counts).log())
+        self.bias = nn.Parameter(torch.zeros(len(counts)) if flat else _frequencies(counts).log())
         self._tied: list[Any] = [table] if table else []  # A list, so it is not saved twice.
         self._scratch = _Scratch()
         if not table:

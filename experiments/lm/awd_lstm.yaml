@@ -2,6 +2,7 @@
 # Language: a weight-dropped LSTM with variational dropout, tying and averaged SGD.
 defaults:
   - /lm/lstm
+  - override /model/head: flat
   - override /learner/optimizer: sgd
   - _self_
 
