@@ -95,6 +95,14 @@ def read_blocks(path: str | Path, *decoding: str) -> Iterator[list[str]]:
         yield from line_blocks(stream, name_of(path), *decoding)
 
 
+def take_head(blocks: Iterator[list[str]], lines: int) -> list[str]:
+    """The first blocks, joined, until they have this many lines."""
+    head: list[str] = []
+    while len(head) < lines and (block := next(blocks, [])):
+        head += block
+    return head
+
+
 def read_lines(
     path: str | Path, encoding: str = "utf-8", setting: str = _ENCODING_SETTING
 ) -> list[str]:

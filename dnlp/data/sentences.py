@@ -10,7 +10,7 @@ from typing import Any
 
 from dnlp.data import archives, documents, readers
 from dnlp.data.corpus import Example
-from dnlp.data.files import name_of, read_blocks, suffix
+from dnlp.data.files import name_of, read_blocks, suffix, take_head
 from dnlp.errors import UserError, suggest
 
 log = logging.getLogger(__name__)
@@ -94,9 +94,8 @@ def stream(
     if format in _OF_CLASSIFIERS or has_field or (is_table and not (format or columns)):
         return _of_documents(documents.stream(path, format, settings))
 
-    blocks, head = read_blocks(path, settings.encoding), list[str]()
-    while len(head) < (1 if format else _HEAD_LINES) and (more := next(blocks, [])):
-        head += more
+    blocks = read_blocks(path, settings.encoding)
+    head = take_head(blocks, 1 if format else _HEAD_LINES)
     format = format or ("columns" if columns else _guess(head[:_HEAD_LINES], path, of_characters))
     blocks = chain([head], blocks)
     if format in (*_OF_TAGGERS, "blanks"):  # Their examples take several lines.

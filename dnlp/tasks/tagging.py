@@ -12,7 +12,7 @@ import numpy as np
 from dnlp.data import readers
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus, Example
-from dnlp.data.files import read_blocks, read_lines
+from dnlp.data.files import read_blocks, read_lines, take_head
 from dnlp.data.named import locate
 from dnlp.data.readers import Columns, Settings
 from dnlp.data.readers.guess import HEAD_LINES
@@ -94,9 +94,8 @@ class TokenTagging:
         self, path: str | Path, format: str | None = None, encoding: str = "utf-8", **settings: Any
     ) -> Iterator[Corpus]:
         """Raw text and JSON Lines come in parts. Columns are judged over the whole file."""
-        blocks, head = read_blocks(path, encoding), list[str]()
-        while len(head) < (1 if format else HEAD_LINES) and (lines := next(blocks, [])):
-            head += lines
+        blocks = read_blocks(path, encoding)
+        head = take_head(blocks, 1 if format else HEAD_LINES)
         format, first = format or self._guess(head, path, False, settings.get("columns")), 1
         if format not in ("text", "jsonl"):
             head += chain.from_iterable(blocks)

@@ -49,7 +49,7 @@ def write(levels: list[Level], units: Units) -> Iterator[bytes]:
             ngrams[0, ngrams[0] == END] = len(units)
         elif start == 0:  # `END` has two lines, as a context and as a word.
             first = as_lines(np.array([-np.inf]), np.array([[len(units)]], np.int32), backoffs[:1])
-            backoffs = np.concatenate([0 * np.ones_like(backoffs[:1]), backoffs[1:]])
+            backoffs = np.concatenate([np.zeros_like(backoffs[:1]), backoffs[1:]])
             return first + as_lines(levels[0].log_probs[own], ngrams, backoffs)
         return as_lines(levels[n - 1].log_probs[own], ngrams, backoffs)
 
@@ -99,9 +99,8 @@ class _Reader:
         parts, left = [(np.empty((0, n), np.int64), np.empty((2, 0)))], size
         while left:
             lines = list(takewhile(str.strip, islice(self._lines, min(left, _LINES_AT_ONCE))))
-            if not lines:
-                raise self.fault(f"the header promises {size} {n}-grams. Is the file cut off?")
-            parts.append(self._entries(lines, n))
+            if lines:
+                parts.append(self._entries(lines, n))
             self._read += len(lines)
             if len(lines) < min(left, _LINES_AT_ONCE):
                 raise self.fault(f"the header promises {size} {n}-grams. Is the file cut off?")
