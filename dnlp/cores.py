@@ -1,10 +1,15 @@
 """Sharing work between CPU cores, for kernels that release the GIL."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 limit: ContextVar[int | None] = ContextVar("threads", default=None)  # An experiment's `threads`.
 
@@ -12,6 +17,38 @@ limit: ContextVar[int | None] = ContextVar("threads", default=None)  # An experi
 def count() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return limit.get() or usable or 1
+
+
+@contextlib.contextmanager
+def limited(threads: int | None) -> Iterator[None]:
+    """Limit the kernels to these threads, and torch too if it has been imported."""
+    with contextlib.ExitStack() as restore:
+        restore.callback(limit.reset, limit.set(threads))
+        if threads and (torch := sys.modules.get("torch")):
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        yield
+
+
+def blas_threads(threads: int | None = None) -> Any:
+    """A context that limits NumPy's, SciPy's and scikit-learn's threads, by default to `count`."""
+    return _libraries("sklearn" in sys.modules).limit(limits=threads or count())
+
+
+@cache
+def _libraries(has_sklearn: bool) -> Any:
+    """Finding them takes milliseconds, and only importing scikit-learn adds to them."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def keep_freed_memory() -> None:
+    """glibc returns freed memory to the system, at a cost of a fifth of some training steps.
+
+    It keeps up to twice the largest block that has been freed, so free the largest that it counts.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 def map_over(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:

@@ -1,5 +1,8 @@
 """Choosing a torch device, and getting data there."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -43,9 +46,10 @@ def with_few_shapes(rows: Tensor) -> Tensor:
     return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % 32))
 
 
-def keep_freed_memory() -> None:
-    """glibc returns freed memory to the system, at a cost of a fifth of some training steps.
-
-    It keeps up to twice the largest block that has been freed, so free the largest that it counts.
-    """
-    np.empty(2**25 - 2**16, np.uint8)
+@contextlib.contextmanager
+def lent(device: torch.device, *arrays: np.ndarray) -> Iterator[list[Tensor]]:
+    """Arrays as tensors on a device. What is done to those is copied back."""
+    tensors = [torch.from_numpy(array).to(device) for array in arrays]
+    yield tensors
+    for array, tensor in zip(arrays, tensors, strict=True):
+        torch.from_numpy(array).copy_(tensor)

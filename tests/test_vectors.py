@@ -82,9 +82,12 @@ def test_numbers_share_a_vector_by_shape():
     assert year == other != short
 
 
-def test_a_width_that_contradicts_the_vectors_is_refused():
-    with pytest.raises(UserError, match="vectors are 2 wide"):
-        WordEmbedder({"a": 1}, dim=50, vectors=VECTORS)
+def test_vectors_of_another_width_keep_their_dot_products():
+    flat = Vectors(VECTORS.words, VECTORS.matrix @ np.float32([[0.6, 0, 0.8], [0, 1, 0]]))
+    for dim in 2, 5:
+        rows = np.array(embed(WordEmbedder({"a": 1}, dim=dim, vectors=flat), *flat.words))
+        assert rows.shape == (4, dim)
+        np.testing.assert_allclose(rows @ rows.T, VECTORS.matrix @ VECTORS.matrix.T, rtol=1e-5)
 
 
 def test_singleton_dropout_spares_other_words():

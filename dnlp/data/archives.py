@@ -33,6 +33,10 @@ def is_archive(path: str | Path) -> bool:
     return str(path).lower().endswith((".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"))
 
 
+def loose_files(folder: Path) -> list[Path]:
+    return [path for path in data_files(folder) if not is_archive(path)]
+
+
 @contextlib.contextmanager
 def opened(archive: Path) -> Iterator[Iterator[tuple[PurePosixPath, IO[bytes]]]]:
     """The name and the content of each data file. Nothing is written to disk."""

@@ -43,11 +43,18 @@ def open_bytes(path: str | Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
 
 
 def line_blocks(
-    stream: Any, source: str | Path, encoding: str = "utf-8", setting: str = _ENCODING_SETTING
+    stream: Any,
+    source: str | Path,
+    encoding: str = "utf-8",
+    setting: str = _ENCODING_SETTING,
+    cut_lines: bool = False,
 ) -> Iterator[list[str]]:
     """The lines of a stream, in runs of what has arrived.
 
     Only CR and LF end a line: `str.splitlines` would also cut at U+2028.
+
+    Args:
+        cut_lines: a line that fills a whole block is cut at a space, so that it is never held.
     """
     try:
         "".encode(encoding)  # Which refuses codecs that are not for text.
@@ -76,6 +83,8 @@ def line_blocks(
             if content.startswith(codecs.BOM_UTF8) and piece.startswith("ï»¿"):
                 raise UserError(f"{source}:1: this is not {encoding} text. Its encoding is utf-8.")
             piece = piece.removeprefix("\ufeff")
+        if cut_lines and len(content) == _BLOCK_BYTES and "\n" not in piece and "\r" not in piece:
+            piece = "\n".join(piece.rsplit(" ", 1))
         unfinished.append(piece)
         if is_last or "\n" in piece or "\r" in piece:
             text = "".join(unfinished)
@@ -89,10 +98,10 @@ def line_blocks(
                 yield lines
 
 
-def read_blocks(path: str | Path, *decoding: str) -> Iterator[list[str]]:
+def read_blocks(path: str | Path, *decoding: Any, **options: Any) -> Iterator[list[str]]:
     """`line_blocks` of a file."""
     with open_bytes(path) as stream:
-        yield from line_blocks(stream, name_of(path), *decoding)
+        yield from line_blocks(stream, name_of(path), *decoding, **options)
 
 
 def take_head(blocks: Iterator[list[str]], lines: int) -> list[str]:
@@ -131,7 +140,12 @@ def as_json(value: Any, **layout: Any) -> str:
     return _INFINITY.sub(lambda match: match[1] or "1e999", text) if "Infinity" in text else text
 
 
-def json_line(record: dict[str, Any]) -> str:
+def escaped(text: str) -> str:
+    """With tabs, line breaks and control codes spelled out."""
+    return "".join(x if x.isprintable() else ascii(x)[1:-1] for x in text)
+
+
+def json_line(record: Any) -> str:
     """Readable in any script, and one line by any program's idea of a line."""
     line = as_json(record, ensure_ascii=False)
     return line if line.isascii() else line.translate(_LINE_BREAKS)
@@ -179,12 +193,16 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text.encode())
 
 
-def write_new(path: Path, parts: Iterable[bytes]) -> None:
-    """Write a user's file, which must not exist yet. A name that ends in `.gz` is gzipped."""
+def check_new(path: Path) -> None:
     if path.exists():
         raise UserError(f"{path} already exists. Choose another name, or delete it.")
     if not path.parent.is_dir():
         raise UserError(f"{path.parent}: there is no such folder.")
+
+
+def write_new(path: Path, parts: Iterable[bytes]) -> None:
+    """Write a user's file, which must not exist yet. A name that ends in `.gz` is gzipped."""
+    check_new(path)
     with replacing(path) as stream:
         is_zipped = path.suffix.lower() == ".gz"
         stream.writelines(gzip.compress(part, 1) if is_zipped else part for part in parts)

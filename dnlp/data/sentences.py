@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ SPACE, END = "<space>", "</s>"
 _OF_TAGGERS = ("columns", "conllu", "trees")
 _OF_CLASSIFIERS = ("csv", "tsv", "fasttext", "label_first", "trec", "folders", "files")
 _FORMATS = ("text", "chars", "blanks", "jsonl", *_OF_TAGGERS, *_OF_CLASSIFIERS)
+_OF_JSON, _OF_TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv", ".tab", ".xlsx")
+_TELLING_SUFFIXES = (*_OF_JSON, *_OF_TABLES, ".conllu", ".conll", ".mrg", ".trees")
 _HEAD_LINES = 50  # All that a guess looks at.
 _SYMBOL = rf"(\S|{SPACE}|{END})"
 _IS_SPELLED_OUT = re.compile(rf"\s*({_SYMBOL}\s+)*+{_SYMBOL}?").fullmatch
@@ -80,22 +83,33 @@ def stream(
     settings: documents.Settings,
     columns: Any = None,
     of_characters: bool = False,
+    cut_lines: bool = False,
 ) -> Sentences:
-    """Only for a model `of_characters` is a file taken to be spelled out, unless `format` says."""
+    """Only for a model `of_characters` is a file taken to be spelled out, unless `format` says.
+
+    `cut_lines` is as for `line_blocks`.
+    """
     if format not in (None, *_FORMATS):
         raise UserError(f"Unknown format '{format}'. {suggest(str(format), _FORMATS)}")
+    if format not in ("folders", "files") and (files := archives.loose_files(Path(path))):
+        # A guess from the content could go wrong on any one of many small files.
+        unnamed = None if columns or settings.text is not None else "text"
+        formats = (format or (None if suffix(x) in _TELLING_SUFFIXES else unnamed) for x in files)
+        each = partial(stream, settings=settings, columns=columns, cut_lines=cut_lines)
+        blocks_of_files = chain.from_iterable(x.blocks for x in map(each, files, formats))
+        return Sentences("text", ((lines, None) for lines, _ in blocks_of_files))
     if Path(path).is_dir() or archives.is_archive(path):
         texts = (part.texts for part in documents.stream(path, format, settings))
         lines = ([line for text in part for line in text.split("\n")] for part in texts)
         return Sentences("text", zip(lines, repeat(None)))
-    format = format or ("jsonl" if suffix(path) in (".jsonl", ".ndjson", ".json") else None)
-    is_table = suffix(path) in (".csv", ".tsv", ".tab", ".xlsx") or settings.text is not None
+    format = format or ("jsonl" if suffix(path) in _OF_JSON else None)
+    is_table = suffix(path) in _OF_TABLES or settings.text is not None
     has_field = format == "jsonl" and (is_table or "text" in settings.remembered)
     if format in _OF_CLASSIFIERS or has_field or (is_table and not (format or columns)):
         return _of_documents(documents.stream(path, format, settings))
 
-    blocks = read_blocks(path, settings.encoding)
-    head = take_head(blocks, 1 if format else _HEAD_LINES)
+    blocks = read_blocks(path, settings.encoding, cut_lines=cut_lines and format != "jsonl")
+    head = take_head(blocks, 1 if format or cut_lines else _HEAD_LINES)
     format = format or ("columns" if columns else _guess(head[:_HEAD_LINES], path, of_characters))
     blocks = chain([head], blocks)
     if format in (*_OF_TAGGERS, "blanks"):  # Their examples take several lines.

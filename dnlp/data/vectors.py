@@ -1,106 +1,91 @@
-"""Pretrained word vectors: GloVe text, and word2vec text and binary."""
+"""Words with a vector each."""
 
-import codecs
-import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from dnlp.data.files import open_bytes, suffix
-from dnlp.data.vocabulary import normalize
+from dnlp.data import vector_files
+from dnlp.data.named import locate
+from dnlp.data.vocabulary import Vocabulary
 from dnlp.errors import UserError
 
-_HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)\s*")
-_DECIMAL = re.compile(rb"[-+]?\d*\.\d+(e[-+]?\d+)?")
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Each row at length 1, unless it is zero."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return matrix / lengths.clip(1e-30)[:, None]
+
+
+def are_finite(matrix: np.ndarray) -> bool:
+    """Even in length, which overflows long before the numbers do."""
+    return bool(np.isfinite(np.einsum("ij,ij->i", matrix, matrix)).all())
+
+
+@dataclass(frozen=True, eq=False)
 class Vectors:
-    words: list[str]  # Distinct.
-    matrix: np.ndarray  # (V, D) float32.
+    words: list[str] = field(repr=False)  # Distinct, and the commonest first where that is known.
+    matrix: np.ndarray = field(repr=False)  # (V, D) float32.
+    # Vectors for other words, from their spelling. A row of zeros stands for none.
+    compose: Callable[[Sequence[str]], np.ndarray] | None = field(default=None, repr=False)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Its ids are 1 more than the rows."""
+        return Vocabulary(self.words)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        return unit_rows(self.matrix)
+
+    def of(self, words: Sequence[str]) -> np.ndarray:
+        """Their vectors, found as by `Vocabulary.find`. Zeros for a word that has none."""
+        rows = np.fromiter(map(self.vocabulary.find, words), np.int64, len(words)) - 1
+        found, missing = self.matrix[rows], np.flatnonzero(rows < 0).tolist()
+        if missing:
+            found[missing] = self.compose([words[i] for i in missing]) if self.compose else 0
+        return found
+
+    def covering(self, words: Iterable[str]) -> "Vectors":
+        """With those of `words` added that can be composed."""
+        if not self.compose:
+            return self
+        missing = [word for word in words if not self.vocabulary.find(word)]
+        made = self.of(missing)
+        rows = np.flatnonzero(made.any(1))
+        added = [missing[i] for i in rows]
+        return Vectors(self.words + added, np.vstack([self.matrix, made[rows]]))
+
+    def by_count(self, counts: Mapping[str, int]) -> "Vectors":
+        """With the words that stand for those counted first, from the commonest."""
+        totals = np.zeros(len(self.words) + 1, np.int64)
+        ids = np.fromiter(map(self.vocabulary.find, counts), np.int64)
+        np.add.at(totals, ids, np.fromiter(counts.values(), np.int64))
+        order = np.argsort(-totals[1:], kind="stable")
+        return Vectors([self.words[i] for i in order.tolist()], self.matrix[order], self.compose)
+
+    def resized(self, dim: int | None) -> "Vectors":
+        """Widened with zeros, or narrowed to the directions in which they are longest."""
+        if dim is None or dim == (width := self.matrix.shape[1]):
+            return self
+        how = "the rest starts at 0" if dim > width else "only their main directions are kept"
+        log.info(f"The vectors are {width} wide and the model's dim is {dim}, so {how}.")
+        if dim > width:
+            return Vectors(self.words, np.pad(self.matrix, ((0, 0), (0, dim - width))))
+        directions = np.linalg.eigh(self.matrix.T @ self.matrix).eigenvectors[:, ::-1]
+        return Vectors(self.words, self.matrix @ directions[:, :dim])
 
 
 def read_vectors(path: str | Path) -> Vectors:
-    """Read a file, which is binary if its name ends in `.bin` or `.bin.gz`.
-
-    Of a word that occurs twice, the first vector is kept.
-    """
-    with open_bytes(path) as stream:
-        content = stream.read().removeprefix(codecs.BOM_UTF8)
-    words, matrix = (_parse_binary if suffix(path) == ".bin" else _parse_text)(content, path)
-    if not (finite := np.isfinite(matrix).all(1)).all():
-        word = words[finite.argmin()].decode(errors="replace")
-        raise UserError(f"{path}: the vector of '{word}' is not finite.")
-    rows: dict[str, int] = {}
-    for row, encoded in enumerate(words):
-        # word2vec cuts long words short, sometimes in the middle of a character.
-        rows.setdefault(normalize(encoded.decode(errors="replace")), row)
-    return Vectors(list(rows), matrix if len(rows) == len(words) else matrix[list(rows.values())])
+    if Path(path).is_dir():
+        raise UserError(f"{path} is a folder. For a run's vectors, pass dnlp.load_vectors(RUN).")
+    return Vectors(*vector_files.read(path))
 
 
-def _parse_binary(content: bytes, path: str | Path) -> tuple[list[bytes], np.ndarray]:
-    position = content.find(b"\n") + 1
-    if not (header := _HEADER.fullmatch(content[:position])):
-        raise UserError(f"{path}:1: a .bin file must be word2vec's, which starts with two counts.")
-    count, dim = map(int, header.groups())
-    cut_off = UserError(f"{path}: does not hold the {count:,} vectors it declares. Is it cut off?")
-    if not 0 < count * dim * 4 < len(content):
-        raise cut_off
-    words, matrix = [], np.empty((count, dim), np.float32)
-    for row in matrix:
-        space = content.find(b" ", position)
-        if space < 0 or space + 1 + row.nbytes > len(content):
-            raise cut_off
-        words.append(content[position:space].lstrip(b"\n"))
-        row[:] = np.frombuffer(content, "<f4", dim, space + 1)
-        position = space + 1 + row.nbytes
-    if content[position:].strip():
-        raise UserError(f"{path}: holds more than {count:,} binary vectors. Is it text?")
-    return words, matrix
-
-
-def _parse_text(content: bytes, path: str | Path) -> tuple[list[bytes], np.ndarray]:
-    lines = {n: line for n, line in enumerate(content.splitlines(), 1) if line.strip()}
-    if not lines:
-        raise UserError(f"{path}: there are no vectors in this file.")
-    if header := _HEADER.fullmatch(lines[min(lines)]):
-        del lines[min(lines)]
-        count, dim = map(int, header.groups())
-    else:
-        widths = Counter(len(line.split()) - 1 for line in islice(lines.values(), 100))
-        count, dim = len(lines), widths.most_common(1)[0][0]
-    words: list[bytes] = []
-    number = 1
-
-    def numbers() -> Iterator[bytes]:
-        nonlocal number
-        for number in lines:
-            line = lines[number].strip()
-            word, _, rest = line.partition(b" ")
-            if line.count(b" ") != dim or b"  " in line or b"\t" in line:
-                # The last `dim` fields are the vector, so the word may hold spaces: `. . .`
-                fields = line.split()
-                word, rest = b" ".join(fields[:-dim]), b" ".join(fields[-dim:])
-                if not word or (b" " in word and _DECIMAL.fullmatch(fields[-dim - 1])):
-                    raise ValueError
-            words.append(word)
-            yield rest
-
-    try:
-        if not (dim and lines):
-            raise ValueError
-        matrix = np.loadtxt(numbers(), np.float32, comments=None, ndmin=2, encoding="latin-1")
-    except ValueError as error:
-        raise UserError(
-            f"{path}:{number}: expected a word and {dim or 'its'} numbers. "
-            "Is the file cut off? A binary file's name must end in .bin."
-        ) from error
-    if len(words) != count:
-        raise UserError(
-            f"{path}: declares {count:,} vectors but has {len(words):,}. Is it cut off?"
-        )
-    return words, matrix
+def as_vectors(source: str | Path | Vectors) -> Vectors:
+    return source if isinstance(source, Vectors) else read_vectors(locate(source))

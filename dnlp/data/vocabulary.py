@@ -1,10 +1,15 @@
 """Numbering symbols, and the one spelling that models see."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
+from functools import partial
 
 UNKNOWN = 0
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+zero_digits = partial(re.compile(r"\d").sub, "0")
 
 
 def normalize(word: str) -> str:
@@ -33,3 +38,12 @@ class Vocabulary(dict[str, int]):
 
     def __missing__(self, symbol: str) -> int:
         return UNKNOWN
+
+    def find(self, word: str) -> int:
+        """The id of the word as written, or else in lower case, or else with 0 for each digit."""
+        return (
+            self.get(word)
+            or self.get(lower := word.lower())
+            or self.get(zero_digits(word))
+            or self[zero_digits(lower)]
+        )

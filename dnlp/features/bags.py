@@ -103,6 +103,11 @@ class NGrams:
             kernels.weigh_by_rarity(tuple(bags), self._rarity)
         return bags
 
+    @property
+    def of_words(self) -> np.ndarray:
+        """The feature that each word is on its own, or -1."""
+        return self._unigrams[:-1]
+
     def name(self, feature: int, words: Sequence[str]) -> str:
         ids = enumerate(self._trie.sequence(feature - 1))
         return " ".join(words[x] if x != kernels.EDGE else "</s>" if i else "<s>" for i, x in ids)

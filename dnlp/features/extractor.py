@@ -36,7 +36,7 @@ class Features:
         extra: more of them, which saves repeating a recipe's.
         functions: the user's own atoms, by the names that the text gives them.
         gazetteers: files of names, or folders of such files.
-        clusters: a file of word clusters.
+        clusters: each word's cluster, or a file of them.
         encoding: of those files.
     """
 
@@ -46,7 +46,7 @@ class Features:
         extra: Templates | None = None,
         functions: Mapping[str, Callable[[str], Any]] | None = None,
         gazetteers: str | Path | Sequence[str | Path] | None = None,
-        clusters: str | Path | None = None,
+        clusters: str | Path | Mapping[str, str] | None = None,
         encoding: str = "utf-8",
     ) -> None:
         usual, self._extra = (
@@ -59,7 +59,9 @@ class Features:
             if source and kind not in kinds:
                 raise UserError(f"{kind}s is set, but no template uses {kind}()")
         self.gazetteers = Gazetteers(read_gazetteers(_listed(gazetteers), encoding))
-        self._clusters = read_clusters(locate(clusters), encoding) if clusters else {}
+        if isinstance(clusters, str | Path):
+            clusters = read_clusters(locate(clusters), encoding) if clusters else None
+        self._clusters = dict(clusters or {})
         # A saved model holds what was in the files.
         self.saved_settings = {"gazetteers": None, "clusters": None}
         self.longest = 0  # The longest span; 0 for a tagger.

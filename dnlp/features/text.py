@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +54,7 @@ class Text:
     layout: dict[str, Any] = field(default_factory=dict)  # Where in its file the text was.
     originals: list[str] | None = None  # Lines that are separate inputs, as they were given...
     fields: list[dict[str, Any]] | None = None  # ...and the JSON objects that they came in.
+    names: list[str] | None = None  # Of lines that are documents.
 
     @classmethod
     def of(
@@ -114,7 +115,8 @@ class Text:
                 yield block.values[wanted[done : done + len(block)].repeat(block.lengths)]
                 done += len(block)
 
-        return replace(self, words=mapped.concatenate(kept()))
+        names = self.names and list(compress(self.names, wanted))
+        return replace(self, words=mapped.concatenate(kept()), names=names)
 
     def strings(self) -> Iterator[str]:
         """The lines as they were given, or else with single spaces."""

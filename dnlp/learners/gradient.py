@@ -9,7 +9,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from dnlp.devices import gains_from_bf16, keep_freed_memory
+from dnlp.cores import keep_freed_memory
+from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.learners.averaging import Average, has_stalled
 from dnlp.learners.base import KeepsState, Progress, epoch_generator

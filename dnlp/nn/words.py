@@ -1,10 +1,8 @@
 """Word embeddings, random or pretrained."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +10,12 @@ import torch
 from torch import Tensor
 
 from dnlp.data.arrays import Ragged
-from dnlp.data.named import locate
-from dnlp.data.vectors import Vectors, read_vectors
-from dnlp.data.vocabulary import UNKNOWN, Vocabulary
-from dnlp.errors import UserError, require_rate
+from dnlp.data.vectors import Vectors, as_vectors
+from dnlp.data.vocabulary import UNKNOWN, Vocabulary, zero_digits
+from dnlp.errors import require_positive, require_rate
 from dnlp.nn.embedders import Embedder, Lookup
 
 log = logging.getLogger(__name__)
-
-_DIGIT = re.compile(r"\d")
-
-
-def _find(word: str, vocabulary: Vocabulary) -> int:
-    """The id of the word as written, or else in lower case, or else with 0 for each digit."""
-    return (
-        vocabulary.get(word)
-        or vocabulary.get(lower := word.lower())
-        or vocabulary.get(_DIGIT.sub("0", word))
-        or vocabulary[_DIGIT.sub("0", lower)]
-    )
 
 
 class WordEmbedder(Embedder):
@@ -38,7 +23,7 @@ class WordEmbedder(Embedder):
 
     Args:
         words: counts of the training data's words.
-        dim: by default the width of `vectors`, or else 100.
+        dim: by default the width of `vectors`, or else 100. Other widths are as `Vectors.resized`.
         vectors: pretrained vectors, or their file.
         freeze: leave the vectors as they are. Words outside them then share one zero vector.
         lowercase: `The` shares the vector of `the`, unless `vectors` has both.
@@ -63,28 +48,26 @@ class WordEmbedder(Embedder):
     ) -> None:
         super().__init__()
         require_rate(dropout=dropout, singleton_dropout=singleton_dropout)
+        require_positive(dim=dim)
         self.dropout, self.singleton_dropout = dropout, singleton_dropout
         if vectors is None:
             if freeze and words:
                 log.warning("The frozen word vectors are random. Give pretrained ones as vectors=.")
             vectors = Vectors([], np.empty((0, 100 if dim is None else dim), np.float32))
-        elif not isinstance(vectors, Vectors):
-            vectors = read_vectors(locate(vectors))
+        vectors = as_vectors(vectors).covering(words).resized(dim)
         self.output_dim = vectors.matrix.shape[1]
-        if dim not in (None, self.output_dim):
-            raise UserError(f"dim is {dim}, but the vectors are {self.output_dim} wide; use null")
         # A saved model holds the table, and must not need the file.
         self.saved_settings = {"dim": self.output_dim, "vectors": None}
 
-        pretrained = Vocabulary(vectors.words)
-        sources = {word: _find(word, pretrained) for word in words}
+        pretrained = vectors.vocabulary
+        sources = {word: pretrained.find(word) for word in words}
         self.closed, self.is_pretrained = closed, bool(pretrained)
         # The rows beyond those kept from `vectors`, and the vector that each starts from.
         kept, added = (Vocabulary(), sources) if closed else (pretrained, {})
         adds_words = not closed and (fill_gaps or not (freeze and pretrained))
         for word, source in sources.items() if adds_words else ():
             if word not in pretrained and not (lowercase and source):
-                added.setdefault(_DIGIT.sub("0", word.lower() if lowercase else word), source)
+                added.setdefault(zero_digits(word.lower() if lowercase else word), source)
         self.table = Lookup([*kept, *added], self.output_dim, sparse=True)
         self.table.weight.requires_grad_(not freeze)
         weight = self.table.weight.detach().numpy()
@@ -97,7 +80,7 @@ class WordEmbedder(Embedder):
 
         counts: Counter[int] = Counter()
         for word, count in words.items():
-            counts[_find(word, self.table.vocabulary)] += count
+            counts[self.table.vocabulary.find(word)] += count
         self._singletons = np.array([row for row, count in counts.items() if count == 1], np.int64)
         if pretrained and words:
             covered = [words[word] for word, source in sources.items() if source]
@@ -109,7 +92,7 @@ class WordEmbedder(Embedder):
             )
 
     def encode(self, words: Sequence[str]) -> Ragged:
-        return Ragged.of_one_each(map(_find, words, repeat(self.table.vocabulary)))
+        return Ragged.of_one_each(map(self.table.vocabulary.find, words))
 
     def forward(self, ids: Ragged) -> Tensor:
         rows = ids.values

@@ -21,9 +21,7 @@ _FILES_AT_ONCE = 256
 
 def _list_files(root: Path, encoding: str) -> Files:
     if root.is_dir():
-        paths = archives.data_files(root)
-        loose = [path for path in paths if not archives.is_archive(path)]
-        if loose or len(paths) != 1:
+        if (loose := archives.loose_files(root)) or len(paths := archives.data_files(root)) != 1:
             return {x.relative_to(root).parts: partial(read_lines, x, encoding) for x in loose}
         root = paths[0]
 

@@ -29,11 +29,11 @@ class _Others(Mapping[str, list[str]]):
     """A sentence's columns other than its tags, cut from the lines only if a feature needs one."""
 
     lines: list[str]
-    numbers: list[int]
+    rows: list[int]
     places: dict[str, int]
 
     def __getitem__(self, name: str) -> list[str]:
-        return [_fields(self.lines[number - 1])[self.places[name]] for number in self.numbers]
+        return [_fields(self.lines[row])[self.places[name]] for row in self.rows]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.places)
@@ -46,7 +46,7 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
     places = {name: position(place) for name, place in settings.places("form", "upos").items()}
     sentences: list[tuple[int, dict[int, list[str]]]] = []
     document, ended = 0, True
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, settings.first):
         if not line.strip() or line.lstrip().startswith("#"):
             document += bool(sentences) and line.startswith("# newdoc")
             ended = ended or not line.strip()
@@ -68,10 +68,8 @@ def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
     for document, rows in sentences:
         words = [row[places["word"]] for row in rows.values()]
         tags = [row[places["tag"]] for row in rows.values()] if "tag" in places else None
-        numbers = list(rows)
-        examples.append(
-            Example(words, tags, numbers, document, extra=_Others(lines, numbers, others))
-        )
+        extra = _Others(lines, [number - settings.first for number in rows], others)
+        examples.append(Example(words, tags, list(rows), document, extra=extra))
     return examples
 
 

@@ -16,7 +16,7 @@ class Settings:
     columns: Columns = None
     labelled: bool = True  # False for input that is yet to be tagged.
     tokenizer: Callable[[str], Example] = field(default_factory=Tokenizer)
-    first: int = 1  # The number of the first line, where JSON Lines come in parts.
+    first: int = 1  # The number of the first line, where a file comes in parts.
 
     def names(self) -> list[str]:
         """The columns in order, if that is how they are given."""

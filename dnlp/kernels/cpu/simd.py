@@ -152,6 +152,18 @@ def zero_where_equal(_: Any, lanes: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def sqrt(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = args[0].type, f"llvm.sqrt.v{WIDTH}f{lanes.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind]), name
+        )
+        return builder.call(function, args)
+
+    return lanes(lanes), emit
+
+
+@intrinsic
 def exp(_: Any, lanes: Any) -> Any:
     """`exp` of each lane, for results that neither overflow nor underflow.
 

@@ -1,4 +1,4 @@
-"""Arithmetic on long float32 vectors, on this thread alone."""
+"""Arithmetic on vectors, on this thread alone."""
 
 import numba
 import numpy as np
@@ -24,3 +24,12 @@ def add_scaled(target: np.ndarray, factor: float, addend: np.ndarray) -> None:
     """`target += factor * addend`."""
     for i in range(len(target)):
         target[i] += np.float32(factor) * addend[i]
+
+
+@kernel
+def add_rows(target: np.ndarray, places: np.ndarray, source: np.ndarray, rows: np.ndarray) -> None:
+    """`target[places] += source[rows]`, where a place may come more than once."""
+    for i in range(len(rows)):
+        place, row = target[places[i]], source[rows[i]]
+        for j in range(len(place)):
+            place[j] += row[j]
