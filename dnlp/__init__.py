@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 from dnlp.errors import UserError
 
 if TYPE_CHECKING:
-    from dnlp.api import load, train
+    from dnlp.api import load, load_vectors, train
 
-__all__ = ["UserError", "load", "train"]
+__all__ = ["UserError", "load", "load_vectors", "train"]
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, so that importing one layer does not import those above it.
-    if name not in ("load", "train"):
+    if name not in __all__:
         raise AttributeError(f"module 'dnlp' has no attribute '{name}'")
     from dnlp import api
 

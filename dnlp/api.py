@@ -1,11 +1,13 @@
-"""`dnlp.train` and `dnlp.load`."""
+"""`dnlp.train`, `dnlp.load` and `dnlp.load_vectors`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dnlp.run import reuse
 from dnlp.run.folder import Run
 from dnlp.run.saved import TrainedModel, load_model
+from dnlp.vectors import WordVectors
 
 
 def train(
@@ -32,3 +34,13 @@ def load(path: str | Path, device: str = "auto", trust: bool = False) -> Trained
         trust: allow the model to name classes outside dnlp, which runs their code.
     """
     return load_model(Path(path).expanduser(), device, trust)
+
+
+def load_vectors(source: str | Path, trust: bool = False, documents: bool = False) -> WordVectors:
+    """Load a GloVe or word2vec file, or the word vectors of any run that has some.
+
+    Args:
+        trust: as for `load`.
+        documents: take a run's paragraph vectors instead.
+    """
+    return reuse.load_vectors(source, trust, documents)

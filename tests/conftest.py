@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
+from topics import topical_lines
 
 import dnlp
 from dnlp.cli.main import main
+from dnlp.run.training import Training
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -73,10 +75,34 @@ def cli(capsys):
     return cli
 
 
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Stop some training just after its first checkpoint."""
+    checkpoint = Training._checkpoint
+
+    def stop(*arguments):
+        checkpoint(*arguments)
+        raise KeyboardInterrupt
+
+    def interrupt(work):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Training, "_checkpoint", stop)
+            work()
+
+    return interrupt
+
+
 @pytest.fixture(scope="session")
 def ner_run(tmp_path_factory):
     settings = {"learner.epochs": 8, "model.encoder.hidden_dim": 48, "learner.lr": 0.01}
     return dnlp.train("ner/lstm_crf", settings | {"run_dir": tmp_path_factory.mktemp("ner")})
+
+
+@pytest.fixture(scope="session")
+def topics(tmp_path_factory):
+    path = tmp_path_factory.mktemp("topics") / "topics.txt"
+    path.write_text("\n".join(topical_lines(3000)) + "\n")
+    return path
 
 
 @pytest.fixture(params=["numba", "interpreted_triton", "cuda"])

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from topics import purity
 from torch.testing import assert_close
 
 import dnlp
@@ -74,3 +75,10 @@ def test_a_language_model_trained_on_cuda_scores_the_same_on_the_cpu(command):
     on_cpu = dnlp.load(run.dir, device="cpu").evaluate(SAMPLE / "test.jsonl")
     assert on_cpu["perplexity"] == pytest.approx(run.metrics["test"]["perplexity"], rel=2e-3)
     assert all(line.startswith("The") for line in run.model.generate("The", count=3))
+
+
+@pytest.mark.parametrize("recipe", ["skipgram", "skipgram model.ngrams=[3,4]", "glove", "swivel"])
+def test_vectors_trained_on_cuda_find_the_topics(topics, recipe):
+    name, *options = recipe.split()
+    settings = [f"data.train={topics}", "device=cuda", "model.dim=16", *options]
+    assert purity(dnlp.train(f"embed/{name}", settings).model.vectors) == 1

@@ -8,6 +8,7 @@ from dnlp import config
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["docs/python.md", "docs/features.md", "docs/classification.md", "docs/language.md"]
+PAGES += ["docs/vectors.md", "docs/induction.md"]
 
 
 def blocks(page, language):

@@ -16,6 +16,7 @@ from dnlp.data.named import SAMPLE
 from dnlp.run.experiment import Experiment
 
 RECIPES = [name for name in catalog.experiments() if not name.startswith(("papers/", "hw"))]
+NEED_MORE = ("lm/mixture", "embed/dependencies")  # Than the sample. Each is tested elsewhere.
 OPTIONS = [
     f"{group}={option}"
     for group, options in catalog.groups().items()
@@ -50,13 +51,15 @@ def test_every_experiment_composes_and_is_described(name):
     assert (experiment.expect is None) == (name in RECIPES)
 
 
-@pytest.mark.parametrize("command", [x for x in RECIPES if x != "lm/mixture"] + OPTIONS)
+@pytest.mark.parametrize("command", [x for x in RECIPES if x not in NEED_MORE] + OPTIONS)
 def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
     data = [f"data.{split}={SAMPLE / 'dev.jsonl'}" for split in ("train", "dev")]
     shown = yaml.safe_load(cli("train", *command.split(), "--cfg", "job")[1])["model"]
     quick = tiny["hidden_dim" not in shown.get("encoder", {}) :] * ("encoder" in shown)
     status, out, _ = cli("train", *command.split(), *quick, *data, "run_dir=run")
-    assert status == 0 and ("accuracy" in out or "perplexity" in out)
+    assert status == 0 and any(
+        x in out for x in ("accuracy", "perplexity", "coverage", "v measure")
+    )
     expected = json.loads(Path("run/metrics.json").read_text())["dev"]
     assert dnlp.load("run").evaluate(SAMPLE / "dev.jsonl") == expected
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dnlp.cli import commands
+from dnlp.cli import commands, vectors
 from dnlp.errors import UserError, suggest
 
 _TRAIN_EXAMPLES = """examples:
@@ -15,6 +15,7 @@ _TRAIN_EXAMPLES = """examples:
   dnlp train ner/crf data.train=my.conll data.test=other.conll run_dir=runs/mine
   dnlp train ner/lstm_crf data=conll2003 vectors=glove.6B.100d.txt
   dnlp train classify/svm data.train=reviews.csv data.text=body data.label=stars data.folds=10
+  dnlp train embed/skipgram data.train=corpus.txt.gz run_dir=runs/vectors
   dnlp train -m ner/lstm_crf model/head=softmax,crf seed=0,1,2
   dnlp train ner/lstm_crf --cfg job
 
@@ -29,6 +30,7 @@ _COMMANDS = {
     "generate": "draw text from a language model",
     "export": "write a count language model in ARPA format",
     "inspect": "show a model's size, strongest features and transitions",
+    "vectors": "query, score, export or plot word vectors",
     "list": "show the experiments, data sets and config options",
 }
 
@@ -40,10 +42,11 @@ def _column(word: str) -> str | int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dnlp", description="Train and use NLP models.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    train, predict, evaluate, generate, export, inspect, _ = (
+    train, predict, evaluate, generate, export, inspect, of_vectors, _ = (
         subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         for name, summary in _COMMANDS.items()
     )
+    vectors.add_arguments(of_vectors)
     train.usage = "dnlp train [-m] [EXPERIMENT] [KEY=VALUE ...]"
     train.epilog, train.formatter_class = _TRAIN_EXAMPLES, argparse.RawDescriptionHelpFormatter
     train.add_argument("words", nargs="*", metavar="EXPERIMENT", help="a name or a YAML file")
@@ -111,6 +114,8 @@ def _run(argv: Sequence[str]) -> None:
         from dnlp.cli.train import train
 
         train(argv[1:])
+    elif args.command == "vectors":
+        vectors.run(args)
     elif args.command:
         getattr(commands, f"run_{args.command}")(args)
     else:

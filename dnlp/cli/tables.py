@@ -1,5 +1,6 @@
 """Tables of results, on stdout."""
 
+import shlex
 from typing import Any
 
 from rich import box
@@ -7,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from dnlp.data.files import escaped
 from dnlp.run.experiment import Expectation
 from dnlp.run.folder import Run
 from dnlp.tasks.base import rounded
@@ -14,7 +16,7 @@ from dnlp.tasks.base import rounded
 
 def printable(text: str) -> Text:
     """Users' text must be neither markup, as in [red], nor control codes to the terminal."""
-    return Text("".join(x if x.isprintable() else ascii(x)[1:-1] for x in text))
+    return Text(escaped(text))
 
 
 def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> None:
@@ -26,18 +28,38 @@ def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> 
     Console().print(table)
 
 
+def print_sets(by_set: dict[str, dict[str, Any]]) -> None:
+    """Of questions for word vectors."""
+    rows = []
+    for name, own in by_set.items():
+        rows += [(name, own), *((f"  {x}", y) for x, y in own.get("by_section", {}).items())]
+    scores = [x for x in ("accuracy", "spearman") if any(x in own for _, own in rows)]
+    _print_table(rows, [*scores, "answered", "questions"])
+
+
 def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | None = None) -> None:
     """A row for each split. Below the last are its `spread`, and its span types or classes."""
     name, last = list(splits.items())[-1]
     rows = [*splits.items(), *[("  standard deviation", spread or {})] * bool(spread)]
     rows += [(f"  {kind}", x) for kind, x in last.get("by_type", {}).items()]
-    columns = [key for key, value in last.items() if isinstance(value, float)]
-    _print_table(rows, columns + ["tokens"] * ("bits_per_byte" in last))
+    scored = (key for x in (last, *splits.values()) for key in x if isinstance(x[key], float))
+    _print_table(rows, [*dict.fromkeys(scored)] + ["tokens"] * ("bits_per_byte" in last))
+    if "by_set" in last:
+        print(f"\nBy set ({name}):")
+        print_sets(last["by_set"])
     if "mode" in last:
         print(f"Spans are scored in {last['mode']} mode.")
     if by_class := last.get("by_class"):
         print(f"\nBy class ({name}):")
         _print_table(list(by_class.items()), ["precision", "recall", "f1", "texts"])
+
+
+def _has_task(run: Run, module: str) -> bool:
+    return run.config["task"]["_target_"].startswith(f"dnlp.tasks.{module}.")
+
+
+def learns_vectors(run: Run) -> bool:
+    return _has_task(run, "embedding")
 
 
 def print_run(run: Run) -> None:
@@ -49,10 +71,12 @@ def print_run(run: Run) -> None:
         splits |= {f"mean of {len(folds['folds'])} folds": folds["mean"]}
     if splits:
         print_metrics(splits, folds and folds["std"])
+    elif learns_vectors(run):
+        print(f"Nothing was scored. For that: dnlp vectors evaluate {shlex.quote(str(run.dir))}")
     else:
-        print(
-            "Nothing was scored. For that, set data.test, data.test_holdout=0.2 or data.folds=10."
-        )
+        held_out = ", data.test_holdout=0.2 or data.folds=10"
+        held_out = " to a tagged file" if _has_task(run, "induction") else held_out
+        print(f"Nothing was scored. For that, set data.test{held_out}.")
     expect = Expectation(**run.config["expect"]) if run.config["expect"] else None
     if expect and expect.floor is not None and expect.metric in metrics.get(expect.split, {}):
         value = rounded(expect.metric, metrics[expect.split])

@@ -18,7 +18,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from dnlp import config
-from dnlp.cli.tables import print_run
+from dnlp.cli.tables import learns_vectors, print_run
 from dnlp.errors import UserError
 from dnlp.run.folder import CONFIG, RUNS, Run
 
@@ -92,7 +92,8 @@ class Job:
             return self._run_in_sweep(composed)
         try:
             run = self._train(config.to_plain(composed))
-            print(f"Try it: dnlp predict {shlex.quote(str(run.dir))} FILE", file=sys.stderr)
+            hint = "vectors similar {} WORD" if learns_vectors(run) else "predict {} FILE"
+            print(f"Try it: dnlp {hint.format(shlex.quote(str(run.dir)))}", file=sys.stderr)
         except UserError as error:
             self.mistakes.append(error)
 

@@ -2,13 +2,15 @@
 
 from typing import Any, Protocol
 
+from dnlp.data.vectors import Vectors
+
 
 class Model(Protocol):
     """Built as `Model(task=task, device=device, **settings)`. It need not be an `nn.Module`.
 
     It may also have `check(splits)`, to refuse or warn of data before training; `describe(top)`,
-    for `dnlp inspect`; `uses_decoder`, if `predict` takes the keywords of a `Decoder`; and
-    `ranks_classes`, if it takes `n_best`.
+    for `dnlp inspect`; `uses_decoder`, if `predict` takes the keywords of a `Decoder`;
+    `ranks_classes`, if it takes `n_best`; and `word_vectors()`, for `dnlp vectors`.
     """
 
     def predict(self, data: Any) -> Any:
@@ -18,3 +20,7 @@ class Model(Protocol):
         """Arrays, tensors and JSON values, in dicts and lists."""
 
     def load_state_dict(self, state: dict[str, Any], /) -> Any: ...
+
+
+def word_vectors_of(model: Any) -> Vectors | None:
+    return model.word_vectors() if hasattr(model, "word_vectors") else None

@@ -1,10 +1,12 @@
 """Naive Bayes, logistic regression, SVMs, NBSVM and fastText, over bags of n-grams."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from dnlp.data.documents import Documents
+from dnlp.data.vectors import Vectors, as_vectors
 from dnlp.errors import UserError, require_positive
 from dnlp.features.bags import NGrams
 from dnlp.kernels.cpu.linear import product
@@ -146,6 +148,9 @@ class FastText(BagClassifier):
     """A softmax over the mean of the n-grams' vectors (Joulin et al., 2016).
 
     Each n-gram has a row of its own, where fastText hashes them into shared ones.
+
+    Args:
+        vectors: what the training words start from, as `Vectors.resized` to `dim`.
     """
 
     def __init__(
@@ -155,11 +160,35 @@ class FastText(BagClassifier):
         min_count: int = 1,
         edges: bool = True,
         dim: int = 16,
+        vectors: str | Path | Vectors | None = None,
         device: str = "auto",
     ) -> None:
         require_positive(dim=dim)
         super().__init__(task, NGrams(ngrams, "mean", min_count, edges), dim, device)
         self.output = zero_table(len(task.labels), dim)
+        self._pretrained = None if vectors is None else as_vectors(vectors)
+        self.saved_settings = {"vectors": None}
+
+    def _words(self) -> tuple[list[str], np.ndarray]:
+        """Those that are features, and their rows."""
+        rows, strings = self.ngrams.of_words, self.task.vocabulary.strings
+        return [strings[i] for i in np.flatnonzero(rows >= 0).tolist()], rows[rows >= 0]
+
+    def encode(self, train: Documents) -> Encoded:
+        is_new, data = not len(self.table), super().encode(train)
+        if is_new and self._pretrained is not None:
+            words, rows = self._words()
+            self.weights[rows] = (
+                Vectors(words, self._pretrained.of(words)).resized(self.width).matrix
+            )
+        return data
+
+    def word_vectors(self) -> Vectors:
+        words, rows = self._words()
+        texts = np.zeros(len(self.table), np.int64)
+        texts[self.counts.features] = self.counts.texts.sum(1)
+        order = np.argsort(-texts[rows], kind="stable")
+        return Vectors([words[i] for i in order.tolist()], self.weights[rows[order]])
 
     def _by_class(self, sums: np.ndarray) -> np.ndarray:
         return product(np.ascontiguousarray(sums), self.output[:, : self.width].T.copy())

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged
+from dnlp.data.vectors import Vectors
 from dnlp.devices import to_device
 from dnlp.errors import UserError
-from dnlp.nn import Embedder
+from dnlp.nn import Embedder, WordEmbedder
 from dnlp.nn.cores import map_batches
 
 Embedders = Mapping[str, Callable[..., Embedder] | None]
@@ -57,6 +58,7 @@ class Network(nn.Module):
         if not built:
             raise UserError("at least one embedder is needed")
         self.embedders: Any = nn.ModuleDict(built)
+        self._word_counts = words
         self.word_dim = sum(embedder.output_dim for embedder in built.values())
 
     @property
@@ -75,6 +77,24 @@ class Network(nn.Module):
         """Without dropout a word's vector never changes, so prediction embeds each word once."""
         chunks = np.array_split(np.arange(len(words)), -(-len(words) // PREDICTION_TOKENS))
         return torch.cat(map_batches(partial(self._embed, self._spell(words)), chunks, self.device))
+
+    def _training_words(self) -> list[str]:
+        return list(self._word_counts)
+
+    @torch.no_grad()
+    def _compose(self, words: Sequence[str]) -> np.ndarray:
+        self.eval()
+        return self._embed_all(words).numpy(force=True)
+
+    def word_vectors(self) -> Vectors:
+        """Its table of words, a trained one if it can be, or else what its embedders compose."""
+        tables = [x.table for x in self.embedders.values() if isinstance(x, WordEmbedder)]
+        if tables:
+            table = max(tables, key=lambda x: x.weight.requires_grad)
+            vectors = Vectors(list(table.vocabulary), table.weight[1:].numpy(force=True))
+        else:
+            vectors = Vectors(words := self._training_words(), self._compose(words), self._compose)
+        return vectors.by_count(self._word_counts)
 
     @staticmethod
     def _spread(vectors: Tensor, words: np.ndarray) -> Tensor:

@@ -69,6 +69,9 @@ class NeuralClassifier(Network):
         self._counts = TextCounts.empty()
         self.to(choose_device(device))
 
+    def _training_words(self) -> list[str]:
+        return self.task.vocabulary.strings  # A saved classifier has no counts.
+
     @property
     def _pools_itself(self) -> bool:
         return self.pooling == "max" and hasattr(self.encoder, "maximum")

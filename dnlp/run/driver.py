@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from dnlp import cores
 from dnlp.data import named
 from dnlp.data.archives import data_files
 from dnlp.data.files import checksum, write_text
 from dnlp.errors import UserError
-from dnlp.run import console, environment, folder, folds, splits
+from dnlp.models.base import word_vectors_of
+from dnlp.run import console, environment, folder, folds, projector, reuse, splits
 from dnlp.run.board import Board
 from dnlp.run.experiment import Experiment
 from dnlp.run.factory import Factory
@@ -31,8 +33,8 @@ log = logging.getLogger(__name__)
 def train(config: dict[str, Any], label: str = "run") -> Run:
     """Run or resume an experiment. `label` names its folder if the config does not."""
     started = time.perf_counter()
-    experiment = Experiment(config)
-    with console.recorded_log() as log_to, environment.limit_threads(experiment.threads):
+    experiment = Experiment(config, reuse.loaders())
+    with console.recorded_log() as log_to, cores.limited(experiment.threads):
         inputs = experiment.data.files().values()
         checksums = {x: _checksum(x, x in inputs) for x in dict.fromkeys(experiment.files)}
         path = Path(experiment.run_dir).expanduser() if experiment.run_dir else None
@@ -87,7 +89,7 @@ def _check_task(task: Any, model: Factory) -> None:
     if is_ours and not model.takes(task=task):
         raise UserError(
             f"{model.name.rpartition('.')[2]} is no model for {type(task).__name__}. Start from "
-            "a ner/, tag/, segment/, lm/ or classify/ recipe; see `dnlp list`."
+            "one of the recipes in `dnlp list`."
         )
 
 
@@ -112,9 +114,17 @@ def _run(training: Training, path: Path, examples: Any, fold_of: np.ndarray | No
     metrics = validated | training.run(path)
     trained = TrainedModel(training.task, training.model)
     save_model(path / "model", trained, experiment.task, experiment.model)
+    _project(path, training.model)
     metrics |= {"note": experiment.note} if experiment.note else {}
     metrics["seconds"] = time.perf_counter() - training.started
     _mark_finished(path, folder.METRICS, metrics)
+
+
+def _project(path: Path, model: Any) -> None:
+    if words := word_vectors_of(model):
+        has_documents = hasattr(model, "document_vectors")
+        documents = {"documents": model.document_vectors()} if has_documents else {}
+        projector.write(path, {"words": words} | documents)
 
 
 def _mark_finished(path: Path, name: str, metrics: dict[str, Any]) -> None:

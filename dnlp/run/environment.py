@@ -1,4 +1,4 @@
-"""The process around a run: its seeds, its threads and a record of its versions.
+"""The process around a run: its seeds and a record of its versions.
 
 torch is touched only if the experiment's classes have already imported it.
 """
@@ -7,7 +7,6 @@ import contextlib
 import platform
 import random
 import sys
-from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 from dnlp import cores
 
 _PACKAGES = ["dnlp", "torch", "numpy", "numba", "triton", "hydra-core", "icu4py", "sentencex"]
-_PACKAGES += ["sentencepiece"]
+_PACKAGES += ["sentencepiece", "scikit-learn"]
 
 
 def reseed(seed: int, epoch: int) -> None:
@@ -26,16 +25,6 @@ def reseed(seed: int, epoch: int) -> None:
     np.random.seed(value)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(value)
-
-
-@contextlib.contextmanager
-def limit_threads(threads: int | None) -> Iterator[None]:
-    with contextlib.ExitStack() as restore:
-        restore.callback(cores.limit.reset, cores.limit.set(threads))
-        if threads and (torch := sys.modules.get("torch")):
-            restore.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(threads)
-        yield
 
 
 def describe(model: Any, checksums: dict[str, str]) -> dict[str, Any]:

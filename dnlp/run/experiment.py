@@ -15,6 +15,12 @@ SPLITS = ("train", "dev", "test")
 _FILE_KEYS = {"vectors": "glove", "gazetteers": "gazetteers", "clusters": None, "tag_ids": None}
 _FILE_KEYS |= {"runs": None}
 _SHARED = ("vectors", "gazetteers", "clusters")  # Given to whichever part of the model takes them.
+_OF_RUNS = ("vectors", "clusters")
+
+
+def _model_of(path: str) -> str:
+    """Of a run, only its model is read, so the rest of the folder is free to change."""
+    return str(model) if (model := Path(path, "model")).is_dir() else path
 
 
 @dataclass
@@ -120,9 +126,10 @@ class Experiment:
     """Checked settings, and factories for the task, the model and the learner.
 
     Its `config` is complete and has paths that work from any directory, so that it can be saved.
+    `loaders` are as for `Factory`.
     """
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], loaders: Mapping[str, Any] | None = None) -> None:
         top: Config = _checked(Config, config)
         self.seed, self.device, self.threads = top.seed, top.device, top.threads
         self.run_dir = top.run_dir
@@ -158,13 +165,14 @@ class Experiment:
         self.config = self._pin_files(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
         shared = {name: self.config[name] for name in _SHARED if self.config[name]}
         self.task, self.model, self.learner = (
-            Factory(self.config[key], key, shared={"vectors": None} | shared)
+            Factory(self.config[key], key, shared={"vectors": None} | shared, loaders=loaders)
             for key in ("task", "model", "learner")
         )
         for name in shared:
             if name not in self.model.shared_used:
+                hint = " Feature templates take a run as clusters=." * (name == "vectors")
                 raise UserError(
-                    f"{name} is set, but no part of the model uses it. Set {name}=null."
+                    f"{name} is set, but no part of the model uses it. Set {name}=null.{hint}"
                 )
 
     def _choose_data_to_mix(self, runs: Any) -> None:
@@ -197,6 +205,7 @@ class Experiment:
                 self._pin_files(value)
             elif names_files and all(isinstance(path, str) for path in paths):
                 pinned = [named.pin(path, _FILE_KEYS[key]) for path in paths]
+                pinned = list(map(_model_of, pinned)) if key in _OF_RUNS else pinned
                 node[key] = pinned if isinstance(value, list) else pinned[0]
                 self.files += pinned
         return node

@@ -25,10 +25,16 @@ class Factory:
         key: where `spec` is in the config, for messages.
         trust: allow any `_target_`. Otherwise only dnlp's model, layer and task classes.
         shared: settings for every class here that takes them and is not given its own.
+        loaders: by a setting's name, what turns its path into the value that the class is given.
     """
 
     def __init__(
-        self, spec: Any, key: str, trust: bool = True, shared: Mapping[str, Any] | None = None
+        self,
+        spec: Any,
+        key: str,
+        trust: bool = True,
+        shared: Mapping[str, Any] | None = None,
+        loaders: Mapping[str, Callable[[str], Any]] | None = None,
     ) -> None:
         if not (isinstance(spec, dict) and isinstance(spec.get(TARGET), str)):
             raise SettingError(f"{key} needs a {TARGET}. Choose one of its options in `dnlp list`.")
@@ -36,6 +42,7 @@ class Factory:
         self.target = _resolve(self.name, key, trust)
         parameters = _parameters(self.target)
         self.shared_used = {name for name in shared or () if name in parameters} - set(spec)
+        self._loaders = loaders or {}
         self._replaced: dict[str, Any] = {}
         self._own_spec: dict[str, Any] | None = None
 
@@ -44,7 +51,7 @@ class Factory:
                 return value
             if TARGET not in value:
                 return {name: convert(x, f"{key}.{name}") for name, x in value.items()} or None
-            inner = Factory(value, key, trust, shared)
+            inner = Factory(value, key, trust, shared, loaders)
             self.shared_used |= inner.shared_used
             return inner
 
@@ -60,8 +67,10 @@ class Factory:
             inspect.signature(self.target).bind(**self.settings, **given)
         except TypeError as error:
             raise SettingError(f"{self.key}: cannot build {self.name}: {error}.") from error
+        paths = {name: x for name in self._loaders if isinstance(x := self.settings.get(name), str)}
+        loaded = {name: self._loaders[name](path) for name, path in paths.items()}
         try:
-            built = self.target(**self.settings, **given)
+            built = self.target(**self.settings | loaded, **given)
         except SettingError:
             raise
         except ValueError as error:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -10,7 +11,7 @@ from typing import Any, cast
 from dnlp.data.files import suffix, write_new, write_text
 from dnlp.data.named import locate
 from dnlp.errors import UserError, require_positive
-from dnlp.models.base import Model
+from dnlp.models.base import Model, word_vectors_of
 from dnlp.models.language import arpa
 from dnlp.models.language.ngram import NGramModel
 from dnlp.run import storage
@@ -20,6 +21,7 @@ from dnlp.tasks.base import Task, score
 from dnlp.tasks.language import LanguageModelling
 from dnlp.tasks.predictor import Predictor
 from dnlp.tasks.sampling import generate
+from dnlp.vectors import WordVectors
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
@@ -51,7 +53,7 @@ class TrainedModel:
         """A tagger's tags or a classifier's labels alone, which is quicker than `predict`."""
         data, task = self._from_inputs(inputs), cast(Any, self.task)
         if not hasattr(task, "tag_lists"):
-            raise UserError("A language model has no tags. Use predict.")
+            raise UserError("Only taggers and classifiers have tags. Use predict.")
         return task.tag_lists(data, self._predict(data, decode, confidence=False))
 
     def generate(self, prompt: str = "", count: int = 1, **sampling: Any) -> list[str]:
@@ -66,10 +68,27 @@ class TrainedModel:
     def export(self, path: str | Path) -> None:
         """Write a count model to a new ARPA file, gzipped if its name ends in `.gz`."""
         if not isinstance(self.model, NGramModel):
-            raise UserError(f"A {type(self.model).__name__} has no ARPA form. See lm/ngram.")
+            raise UserError(
+                f"A {type(self.model).__name__} has no ARPA form. See lm/ngram or, for word "
+                "vectors, `dnlp vectors export`."
+            )
         if suffix(path) not in _ARPA:
             raise UserError(f"{path}: the name must end in .arpa or .arpa.gz.")
         write_new(Path(path).expanduser(), arpa.write(self.model.levels, self.model.task.units))
+
+    @cached_property
+    def vectors(self) -> WordVectors:
+        """The model's word vectors, or those of its embedding layer."""
+        if not (found := word_vectors_of(self.model)):
+            raise UserError(f"A {type(self.model).__name__} has no word vectors. See embed/cbow.")
+        return WordVectors.like(found)
+
+    @cached_property
+    def documents(self) -> WordVectors:
+        """The paragraph vectors of the training documents, by name."""
+        if not hasattr(self.model, "document_vectors"):
+            raise UserError(f"A {type(self.model).__name__} has no documents. See embed/dbow.")
+        return WordVectors.like(self.model.document_vectors())
 
     def _from_inputs(self, inputs: Iterable[Any]) -> Any:
         if isinstance(inputs, str | dict):

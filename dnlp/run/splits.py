@@ -24,7 +24,7 @@ def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
     for key in sorted(reading.keys() - known):
         if not hasattr(Data, key):
             raise UserError(f"There is no setting '{key}'. {suggest(key, known)}")
-        also = " and language models" * (key in TextTask.data_keys)
+        also = ", language models and embeddings" * (key in TextTask.data_keys)
         raise UserError(
             f"{spelled}{key} is for classifiers{also}. Use a classify/ recipe, or name a tagger's "
             f"columns with {spelled}columns."
@@ -52,6 +52,9 @@ def prepare(task: Task, splits: Splits, settings: Data, needs_dev: bool) -> Spli
     task.fit(splits["train"], **reading)
     files = {split: file for split, file in settings.files().items() if split not in splits}
     splits = splits | {split: task.read(named.locate(x), **reading) for split, x in files.items()}
+    if "test" not in splits and getattr(task, "is_scored", lambda _: False)(splits["train"]):
+        log.info("There is no data.test, so the training data is scored. Its tags are not learned.")
+        splits["test"] = splits["train"]
     for split in "dev", "test":
         if split in splits:
             task.check(splits[split])
@@ -102,6 +105,9 @@ def _passages(lines: int, size: int, seed: int) -> np.ndarray:
 def assign_folds(task: Task, data: Any, settings: Data) -> np.ndarray | None:
     """Each example's fold. Dealt like cards, so that every stratum is spread evenly."""
     if not (folds := settings.folds):
+        return None
+    if getattr(task, "is_unsupervised", False):
+        log.info("No labels are learned, so there is no cross-validation.")
         return None
     if folds > len(data):
         raise UserError(f"{settings.train}: {len(data)} example(s) cannot fill data.folds={folds}.")

@@ -93,10 +93,15 @@ class Training:
             predictions = self.model.predict(dev)
             metrics = score(self.task, dev, predictions)
             board.scalars("dev", metrics, standing.epoch)
-            self._compare_with_best(standing, metrics[self.task.metric])
+            shown = [self.task.metric]
+            if getattr(self.task, "is_unsupervised", False):
+                shown = [name for name, value in metrics.items() if isinstance(value, float)]
+                standing.best_epoch = standing.epoch
+            else:
+                self._compare_with_best(standing, metrics[self.task.metric])
             if standing.best_epoch == standing.epoch:
                 self._known["dev"] = predictions
-            report.append(f"dev {self.task.metric} {rounded(self.task.metric, metrics)}")
+            report += [f"dev {name} {rounded(name, metrics)}" for name in shown]
         else:
             standing.best_epoch = standing.epoch
         if hasattr(self.task, "samples"):

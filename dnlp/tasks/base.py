@@ -17,7 +17,9 @@ class Task(Protocol):
     for each example, which splits keep in proportion; `expand(train, **settings)`, what to train on
     once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts;
     `has_quick_epochs`, if a large checkpoint need not follow each; `keeps_order`, if neighbouring
-    examples should stay together; and `samples(model)`, lines to show in TensorBoard.
+    examples should stay together; `samples(model)`, lines to show in TensorBoard;
+    `is_unsupervised`, if no score may choose its epoch; and `is_scored(train)`, whether that stands
+    in for missing test data.
     """
 
     metric: str  # The one that chooses the best epoch.
@@ -52,11 +54,14 @@ class Task(Protocol):
     def load_state_dict(self, state: dict[str, Any], /) -> None: ...
 
 
+def summed(statistics: Statistics) -> dict[str, Any]:
+    return {
+        n: x.counts() if isinstance(x, Column) else x.sum().item() for n, x in statistics.items()
+    }
+
+
 def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
-    statistics = task.statistics(data, predictions)
-    return task.metrics(
-        {n: x.counts() if isinstance(x, Column) else x.sum().item() for n, x in statistics.items()}
-    )
+    return task.metrics(summed(task.statistics(data, predictions)))
 
 
 def percent(part: float, whole: float) -> float:
@@ -67,5 +72,5 @@ def rounded(name: str, metrics: Mapping[str, Any]) -> str:
     """A metric as it is printed. Small perplexities differ in their third decimal."""
     if not isinstance(value := metrics.get(name, ""), float):
         return str(value)
-    is_fine = name == "bits_per_byte" or ("perplexity" in name and value < 10)
+    is_fine = name in ("bits_per_byte", "spearman") or ("perplexity" in name and value < 10)
     return f"{value:.3f}" if is_fine else f"{value:.2f}" if value < 1e9 else f"{value:.2e}"

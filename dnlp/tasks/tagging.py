@@ -171,12 +171,15 @@ class TokenTagging:
         tags = corpus.tags
         return np.array([len(self.alternatives(tag)) != 1 for tag in tags.types], bool)[tags.ids]
 
-    def fit(self, train: Corpus, columns: Columns = None, language: str = "en", **_: Any) -> None:
+    def _remember(self, train: Corpus, columns: Columns, language: str) -> None:
         self.words = train.words.counts()
         # Trees have no columns, so beside them `columns` describes the column files.
         format = "columns" if train.format == "trees" else train.format
         self.layout = {"format": format, "columns": columns}
         self.tokenizer = Tokenizer(language, self.words)
+
+    def fit(self, train: Corpus, columns: Columns = None, language: str = "en", **_: Any) -> None:
+        self._remember(train, columns, language)
         self.labels = self._find_labels(train)
         if not self.labels:
             raise UserError(f"{train.source}: every tag is '{self.unknown_tag}', meaning unknown.")

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from dnlp.data.vectors import Vectors
+from dnlp.models.base import word_vectors_of
 from dnlp.tasks.language import TextTask
 from dnlp.tasks.predictor import Predictor
 
@@ -56,6 +58,10 @@ class Mixture(Predictor):
 
     def choices(self, states: np.ndarray, units: np.ndarray) -> np.ndarray:
         return self._mix([part.choices(own, units) for part, own in self._each(states)])
+
+    def word_vectors(self) -> Vectors | None:
+        """Those of the first part that has any."""
+        return next(filter(None, map(word_vectors_of, self.parts.values())), None)
 
     def describe(self, top: int) -> dict[str, Any]:
         weights = dict(zip(self.parts, self.weights.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Vectors for words and documents, from predicting contexts or from counting them."""
