@@ -5,17 +5,24 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 
-def seconds(work: Callable[[], object]) -> float:
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds that it takes, and its result."""
+
     def now() -> float:
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             torch.cuda.synchronize()
         return time.perf_counter()
 
     start = now()
-    work()
-    return now() - start
+    result = work()
+    return now() - start, result
+
+
+def seconds(work: Callable[[], object]) -> float:
+    return timed(work)[0]
 
 
 def median_seconds(
