@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -110,6 +111,13 @@ def test_one_huge_line_is_read_whole_in_parts(write):
         ("don't", "do n't"),
         ("so—yes!", "so — yes !"),
         ("...", "..."),
+        ("दुनिया,", "दुनिया ,"),
+        ("है।", "है ।"),
+        ("مرحبا،", "مرحبا ،"),
+        ("($5),", "( $5 ) ,"),
+        ("C++,", "C++ ,"),
+        ("»,", "» ,"),
+        (".5", ".5"),
     ],
 )
 def test_punctuation_is_split_from_the_edges_of_words(written, words):
@@ -121,6 +129,14 @@ def test_only_raw_text_is_split(write):
     assert "bark" in embed("svd", write("a", raw)).model.vectors.words
     assert "Mr." in embed("svd", write("b", tokenised)).model.vectors.words
     assert "dogs" in embed("svd task.lowercase=true", "a").model.vectors.words
+
+
+@pytest.mark.parametrize("recipe", ["svd", "dm"])
+def test_a_model_of_tokenised_text_reads_raw_text(recipe, write):
+    corpus = write("a", "Mr. Li , of Inc. , left .\n" * 50)
+    model = embed(recipe, corpus, *["model.sample=null"] * (recipe == "dm")).model
+    raw, tokenised = model.predict(["Mr. Li, left.", "Mr. Li , left ."])
+    assert raw["known_words"] == 5 and any(raw["vector"]) and raw["vector"] == tokenised["vector"]
 
 
 def test_ngrams_give_an_unseen_word_a_vector(write):
@@ -185,6 +201,38 @@ def test_documents_keep_their_line_numbers_or_their_files_names(write, cli):
     assert ".txt" in cli("vectors", "similar", run.dir, "ak al am", "--documents")[1]
     named = cli("predict", run.dir, "docs", "--format", "jsonl")[1].splitlines()
     assert [json.loads(x)["name"] for x in named] == run.model.documents.words
+
+
+def test_a_document_is_found_only_by_its_own_name(write):
+    lines = topical_lines(40)
+    for name, line in zip(["0.txt", "a.txt", "cafe\u0301.txt"], lines, strict=False):
+        write(f"docs/{name}", line * 9)
+    documents = embed("dbow", "docs").model.documents
+    assert [x in documents for x in ("0.txt", "café.txt", "1.txt", "A.txt")] == [1, 1, 0, 0]
+    numbered = embed("dbow", write("a", "\n".join(lines))).model.documents
+    assert numbered.similar(3) == numbered.similar("3")
+
+
+@pytest.mark.parametrize("recipe", ["dbow", "cbow"])
+def test_no_markup_in_a_folder_or_an_archive_is_taken_for_text(write, recipe):
+    lines = topical_lines(40)
+    write("json/1.jsonl", "".join(json.dumps({"text": line}) + "\n" for line in lines))
+    write("csv/1.csv", "id,body\n" + "".join(f"7,{line}\n" for line in lines))
+    expected = embed(recipe, write("a", "\n".join(lines))).model.vectors.matrix
+    for command, folder in (recipe, "json"), (f"{recipe} data.text=body", "csv"):
+        assert (embed(command, folder).model.vectors.matrix == expected).all()
+    with pytest.raises(UserError, match=r"1\.jsonl is not plain text"):
+        embed(recipe, shutil.make_archive("packed", "zip", "json"))
+    write("mixed/a.txt", "\n".join(lines))
+    write("mixed/meta.json", '{"year": 2020}')
+    with pytest.raises(UserError, match=r"meta\.json.*(move it|of their own)"):
+        embed(recipe, "mixed")
+
+
+def test_tagged_columns_in_a_folder_are_not_taken_for_text(write):
+    write("tagged/a.txt", "the D\ndog N\nran V\n\n" * 9)
+    with pytest.raises(UserError, match="a token a line"):
+        embed("cbow", "tagged")
 
 
 def test_a_text_gets_the_mean_of_its_words(topics, write, cli):

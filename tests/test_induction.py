@@ -119,6 +119,14 @@ def test_a_fault_in_the_tags_is_reported_and_not_taken_for_untagged_text(write):
         dnlp.train("induce/multinomial_hmm", {"data.train": write("a.jsonl", "\n".join(lines))})
 
 
+def test_raw_text_is_not_scored_and_a_table_is_not_raw_text(write):
+    raw = write("a", "the dog ran off\nthe cat sat down\n" * 9)
+    with pytest.raises(UserError, match="scoring takes a tagged file"):
+        dnlp.train("induce/multinomial_hmm", {"data.train": raw, "data.test": raw})
+    with pytest.raises(UserError, match="is a table"):
+        dnlp.train("induce/multinomial_hmm", {"data.train": write("a.csv", "id,text\n1,A dog.\n")})
+
+
 def test_a_resumed_run_equals_a_straight_one(interrupt):
     def weights(folder):
         dnlp.train("induce/gaussian_hmm", {"learner.epochs": 3, "run_dir": folder})

@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from dnlp import cores
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.named import SAMPLE
 from dnlp.learners.counting import Counting
@@ -18,7 +19,6 @@ from dnlp.models.linear import FeatureTagger
 from dnlp.models.memm import MEMM
 from dnlp.models.naive_bayes import NaiveBayesTagger
 from dnlp.models.semi_crf import SemiMarkovTagger
-from dnlp.run.environment import limit_threads
 from dnlp.tasks.spans import SpanTagging
 from dnlp.tasks.tagging import TokenTagging
 
@@ -91,7 +91,7 @@ def test_cores_share_the_gradient(monkeypatch):
     task, corpus = sample(SpanTagging(), 200)
     objectives = []
     for threads in 1, 3:
-        with limit_threads(threads):
+        with cores.limited(threads):
             model = FeatureTagger(task, TEMPLATES)
             objectives.append(trained(LBFGS(epochs=1, iterations=5), model, corpus)["objective"])
     assert objectives[0] == pytest.approx(objectives[1], rel=1e-4)

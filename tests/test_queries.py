@@ -89,11 +89,43 @@ def test_queries_and_scores_equal_gensims(vectors, keyed, write, limit):
         "king  queen 8.5 \n\nman pear 1\n",
         "word1\tword2\tPOS\tSimLex999\tSD\nking\tqueen\tN\t8.5\t2\nman\tpear\tN\t1\t3\n",
         ",word1,word2,similarity\n0,king,queen,8.5\n1,man,pear,1\n",
+        "id,w1,w2,score\np1,king,queen,8.5\np2,man,pear,1\n",
+        "type\tw1\tw2\tscore\nsyn\tking\tqueen\t8.5\nnone\tman\tpear\t1\n",
+        "word1,word2,id,score\nking,queen,1,8.5\nman,pear,2,1\n",
+        "w1,w2,score1,score2,mean\nking,queen,8,9,8.5\nman,pear,,1,1\n",
+        "Word 1,Word 2,Human (mean),1,2\nking,queen,8.5,8,9\nman,pear,1,1,1\n",
+        "My pairs,,,\n,,,\nw1,w2,score,note\nking,queen,8.5,\nman,pear,1,odd\n",
+        "king\t\tqueen\t8.5\nman\tpear\t1\t\n",
     ],
 )
 def test_pairs_as_people_save_them(write, text):
     [found] = questions.read([write("p", text)])
     assert (found.words, found.ratings) == ([["king", "queen"], ["man", "pear"]], [8.5, 1])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cat dog 7.x\na b 1\nc d 2\n", "p:1: expected two words"),
+        ("cat dog\na b 1\nc d 2\n", "p:1: expected two words"),
+        ("a,b,1\nc,d,2\ne,f,7,5\n", "p:3: expected two words"),
+        ("a,b,1,2\ne,f,3,4\nc,d,,2\n", "p:3: expected two words"),
+        ("kind,left,right,score\nsyn,a,b,1\n", "which columns"),
+        ("w1,w2,ann,bob\na,b,1,2\n", "which columns"),
+        (": s\na b c d\na b c\n", "p:3: expected an analogy"),
+    ],
+)
+def test_faulty_questions_are_refused_and_not_taken_for_text(sample_run, write, text, message):
+    with pytest.raises(UserError, match=message):
+        sample_run.model.evaluate(write("p", text))
+
+
+def test_a_set_with_no_answer_has_no_correlation(sample_run, write):
+    known = write("known", "the\tthe\t9\n\nthe\tsaid\t1\nNew York\tRome\t3\n")
+    assert sample_run.model.evaluate(known)["spearman"] == pytest.approx(1)
+    found = sample_run.model.vectors.evaluate(known, write("none", "zz yy 1\nxx yy 2\n"))
+    assert found["spearman"] == pytest.approx(1)
+    assert found["by_set"]["none"] == {"answered": 0, "questions": 2}
 
 
 def test_the_commands(write, cli):
@@ -104,6 +136,7 @@ def test_the_commands(write, cli):
     assert cli("vectors", "odd-one-out", path, "man", "pear", "woman")[1] == "pear\n"
     write("q.txt", ": [red]royal\nman woman king queen\nman woman duke duchess\n")
     row = cli("vectors", "evaluate", path, "q.txt")[1].splitlines()[-1]
+    assert json.loads(cli("vectors", "evaluate", path, "--json", "q.txt")[1])["accuracy"] == 100
     assert row.split() == ["[red]royal", "100.00", "1", "2"]
     assert cli("vectors", "export", path, "out.txt", "--format", "glove")[0] == 0
     assert Path("out.txt").read_text().splitlines()[2] == "king 1 0 3"
@@ -123,6 +156,7 @@ def test_the_commands(write, cli):
         ("evaluate v.txt q.txt", "q.txt:3: expected an analogy"),
         ("plot v.txt out.gif", "must end in .png"),
         ("plot v.txt out.png king man", "three words"),
+        ("plot v.txt out.png --method tsne man man man", "the same way"),
         ("cluster v.txt out.txt --count 1", "two clusters"),
     ],
 )

@@ -16,10 +16,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dnlp
-from dnlp import UserError
+from dnlp import UserError, cores
 from dnlp.data.named import SAMPLE
 from dnlp.run import folder, storage
-from dnlp.run.environment import limit_threads
 
 
 def outcome(path):
@@ -53,7 +52,7 @@ def interrupt(monkeypatch):
 def test_a_run_folder_holds_everything(ner_run):
     names = {path.name.split(".out.")[0] for path in ner_run.dir.glob("[!.]*")}
     expected = "config.yaml environment.json metrics.json model predictions events train.log"
-    assert names == set(expected.split())
+    assert names == {*expected.split(), "projector", "projector_config.pbtxt"}
     assert ner_run.metrics["test"]["f1"] > 60 and ner_run.metrics["seconds"] > 0
     environment = json.loads((ner_run.dir / "environment.json").read_text())
     assert len(environment["data"]) == 3 and "torch" in environment["versions"]
@@ -122,7 +121,7 @@ def test_two_threads_train_and_predict_as_one_does(train):
     torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
 
     expected = one.model.evaluate(SAMPLE / "train.jsonl")  # Several batches.
-    with limit_threads(2):
+    with cores.limited(2):
         assert one.model.evaluate(SAMPLE / "train.jsonl") == expected
         assert torch.get_num_threads() == 2
 

@@ -104,3 +104,15 @@ def test_vectors_are_frozen_or_tuned(train, write, freeze):
     the, unseen = embed(run.model.model.embedders.words, "the", "unseen")
     assert unseen == [3, 4]
     assert (the == [1, 2]) == freeze
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"caf\xe9 1 2\ncaf\xe8 3 4\n", "not UTF-8"),
+        (b"0.1 0.2 0.3\n0.4 0.5 0.6\n", "a word before"),
+    ],
+)
+def test_a_file_with_no_readable_words_is_refused(write, content, message):
+    with pytest.raises(UserError, match=message):
+        read_vectors(write("v.txt", content))

@@ -107,7 +107,10 @@ def _run(argv: Sequence[str]) -> None:
     parser = _parser()
     if argv and not argv[0].startswith("-") and argv[0] not in _COMMANDS:
         raise UserError(f"There is no command '{argv[0]}'. {suggest(argv[0], _COMMANDS)}")
-    args = parser.parse_known_args(argv)[0] if argv[:1] == ["train"] else parser.parse_args(argv)
+    args, rest = parser.parse_known_args(argv)
+    rest = vectors.take_words(args, rest) if args.command == "vectors" else rest
+    if rest and argv[0] != "train":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if args.command == "train" or getattr(args, "trust", False):
         sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's own module.
     if args.command == "train":

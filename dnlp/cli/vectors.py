@@ -54,6 +54,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     cluster.add_argument("--count", type=int, default=256, metavar="K", help="default: 256")
 
 
+def take_words(args: Namespace, rest: list[str]) -> list[str]:
+    """argparse leaves over the words or files that follow an option. Returns what else it left."""
+    given = getattr(args, "words", getattr(args, "files", None))
+    cut = rest.index("--") if "--" in rest else len(rest)
+    if given is None or any(x.startswith("-") and x != "-" for x in rest[:cut]):
+        return rest
+    given += rest[:cut] + rest[cut + 1 :]
+    return []
+
+
 def run(args: Namespace) -> None:
     from dnlp.run.console import show_logs
 

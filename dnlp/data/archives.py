@@ -1,6 +1,7 @@
 """The data files in a folder, or in a zip or tar archive."""
 
 import contextlib
+import logging
 import re
 import tarfile
 import zipfile
@@ -10,6 +11,8 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from dnlp.errors import UserError
+
+log = logging.getLogger(__name__)
 
 _IS_HIDDEN = re.compile(r"(?i)\..*|__macosx|desktop\.ini|thumbs\.db").fullmatch
 # In lower case, `license` may well be a class.
@@ -34,7 +37,12 @@ def is_archive(path: str | Path) -> bool:
 
 
 def loose_files(folder: Path) -> list[Path]:
-    return [path for path in data_files(folder) if not is_archive(path)]
+    """Archives are left out, since they often lie beside what was unpacked from them."""
+    paths = data_files(folder)
+    loose, packed = [x for x in paths if not is_archive(x)], list(filter(is_archive, paths))
+    if loose and packed:
+        log.info(f"{folder}: left out {len(packed)} archive(s), as {packed[0].name}.")
+    return loose
 
 
 @contextlib.contextmanager

@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from dnlp.data.files import STDIN, name_of, read_blocks, read_lines
@@ -11,7 +13,11 @@ from dnlp.data.vocabulary import normalize
 from dnlp.errors import UserError
 
 _IS_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?").fullmatch
+_NAMES_A_WORD = re.compile(r"(?i)(w|word|term)[ _]?[12ab]").fullmatch
+_NAMES_A_RATING = re.compile(r"(?i)mean|average|avg|gold|sim|(score|rating)$").search
 _HEAD_LINES = 20  # All that a guess looks at.
+
+Rows = dict[int, list[str]]  # The cells of each line, by its number.
 
 
 @dataclass(frozen=True)
@@ -35,33 +41,51 @@ def read(references: list[str | Path], encoding: str = "utf-8") -> list[Question
 
 
 def are_questions(reference: str | Path, encoding: str = "utf-8") -> bool:
-    """Whether a file, or a folder's first, starts as a set of questions does and not as text."""
+    """Whether most of the first lines of a file, or of a folder's first, are questions."""
     path = locate_all(reference)[0]
     try:
         head = next(read_blocks(path, encoding, cut_lines=True), [])[:_HEAD_LINES]
-        found = _parse(head, str(path), "")
+        rows, sections = _split(head, str(path))
     except UserError:
         return False
-    if found.sections:
-        return bool(found.sections[0])
-    # Columns of tagged words have blank lines or `_`, and tables of texts have spaces.
-    is_plain = not re.search(r"\n\s*\n|\t_\t", "\n".join(head).strip())
-    return is_plain and not any(" " in word for pair in found.words for word in pair)
+    filled = list(map(_filled, rows.values()))
+    if sections[0]:
+        return _mostly([len(row) == 4 for row in filled])
+    # Wider columns of tagged words have blank lines or `_`, and tables of texts have sentences.
+    is_tagged = re.search(r"\n\s*\n|\t_\t", "\n".join(head).strip())
+    return _mostly([_is_rated(x) and _are_terms(x) and not (is_tagged and x[3:]) for x in filled])
+
+
+def _mostly(truths: list[bool]) -> bool:
+    return sum(truths) >= len(truths) / 2
+
+
+def _filled(row: list[str]) -> list[str]:
+    return list(filter(None, row))
+
+
+def _is_rated(row: list[str]) -> bool:
+    return any(map(_IS_RATING, row[2:]))
+
+
+def _are_terms(row: list[str]) -> bool:
+    return sum(cell.count(" ") for cell in row[:3]) < 3
 
 
 def _cells(line: str) -> list[str]:
     separator = next((x for x in "\t;," if x in line), " ")
-    is_spaced = separator == "," and line.count(",") == 1  # The comma is in a rating.
+    is_spaced = separator == " " or (separator == "," and line.count(",") == 1)  # As in `7,5`.
     cells = next(csv.reader([line], delimiter=" " if is_spaced else separator))
-    return [normalize(cell.strip()) for cell in cells if cell.strip()]
+    return [normalize(cell.strip()) for cell in (_filled(cells) if is_spaced else cells)]
 
 
-def _parse(lines: list[str], source: str, name: str) -> QuestionSet:
+def _split(lines: list[str], source: str) -> tuple[Rows, list[str]]:
+    """The rows, and the heading that each is under."""
     rows, sections, section = {}, [], ""
     for number, line in enumerate(map(str.strip, lines), 1):
         if line.lstrip('"').startswith(":"):
             section = line.strip('":\t;, ')
-        elif line and not line.lstrip('"').startswith("#"):
+        elif line.strip('"\t;, ') and not line.lstrip('"').startswith("#"):
             try:
                 rows[number] = _cells(line)
             except csv.Error as error:
@@ -69,26 +93,63 @@ def _parse(lines: list[str], source: str, name: str) -> QuestionSet:
             sections.append(section)
     if not rows:
         raise UserError(f"{source}: there are no questions in this file.")
-    if not section and sum(any(map(_IS_RATING, x[2:])) for x in rows.values()) >= len(rows) / 2:
+    return rows, sections
+
+
+def _parse(lines: list[str], source: str, name: str) -> QuestionSet:
+    rows, sections = _split(lines, source)
+    if not sections[-1] and _mostly(list(map(_is_rated, rows.values()))):
         return _pairs(rows, source, name)
     for number, row in rows.items():
-        if len(row) != 4:
+        if len(_filled(row)) != 4:
             raise UserError(
                 f"{source}:{number}: expected an analogy's four words. A file of pairs has two "
                 "words and a rating on each line instead."
             )
-    return QuestionSet(name, list(rows.values()), sections=sections)
+    return QuestionSet(name, list(map(_filled, rows.values())), sections=sections)
 
 
-def _pairs(rows: dict[int, list[str]], source: str, name: str) -> QuestionSet:
-    """The rating is the first number after the words. A header and row numbers are left out."""
-    if not any(map(_IS_RATING, rows[min(rows)][2:])):
-        del rows[min(rows)]
-    first = all(len(row) > 3 and row[0].isdecimal() for row in rows.values())
-    usual = next(iter(rows.values()))
-    column = next((i for i in range(first + 2, len(usual)) if _IS_RATING(usual[i])), first + 2)
+def _named(header: list[str], is_name: Callable[[str], object]) -> list[int]:
+    return [i for i, cell in enumerate(header) if is_name(cell)]
+
+
+def _is_heading(row: list[str]) -> bool:
+    """A title or a header, and not a pair whose rating is missing or mistyped."""
+    cells = _filled(row)
+    if _is_rated(cells):  # Raters' columns may be headed by their numbers.
+        return len(_named(cells, _NAMES_A_WORD)) == 2 and not _IS_RATING(cells[2])
+    return len(cells) != 2 and not (len(cells) == 3 and cells[2][0].isdigit())
+
+
+def _columns(header: list[str], rows: list[list[str]], source: str) -> list[int]:
+    """Of the two words and the rating. With no header, the first such after any row numbers."""
+    usual = next(filter(_is_rated, rows), [])
+    first = int(all(len(row) > 3 and row[0].isdecimal() for row in rows))
+    numbers = [i for i in _named(usual, _IS_RATING) if i >= first + 2] or [first + 2]
+    if not len(header) >= len(usual) > first + 3:
+        return [first, first + 1, numbers[0]]
+    others = [i for i in range(first, len(usual)) if usual[i] and i not in numbers]
+    words = _named(header, _NAMES_A_WORD) or others
+    ratings = numbers if len(numbers) == 1 else _named(header, _NAMES_A_RATING)[:1]
+    if len(words) != 2 or not ratings:
+        raise UserError(f"{source}: which columns count? Name them word1, word2 and score.")
+    return words + ratings
+
+
+def _pairs(rows: Rows, source: str, name: str) -> QuestionSet:
+    headings = list(takewhile(_is_heading, rows.values()))
+    rows = dict(list(rows.items())[len(headings) :])
+    if not rows:
+        raise UserError(f"{source}: there are no questions in this file.")
+    if all(len(_filled(row)) <= 3 for row in rows.values()):  # Tabs may come in runs.
+        rows, headings = {number: _filled(row) for number, row in rows.items()}, []
+    columns = _columns(headings[-1] if headings else [], list(rows.values()), source)
+    is_narrow = not headings and _mostly([len(_filled(row)) == 3 for row in rows.values()])
+    words, ratings = [], []
     for number, row in rows.items():
-        if len(row) != len(usual) or len(row) <= column or not _IS_RATING(row[column]):
+        one, other, rating = (row[i] if i < len(row) else "" for i in columns)
+        if not (one and other and _IS_RATING(rating)) or (is_narrow and any(row[3:])):
             raise UserError(f"{source}:{number}: expected two words and a rating, as elsewhere.")
-    ratings = [float(row[column].replace(",", ".")) for row in rows.values()]
-    return QuestionSet(name, [row[first : first + 2] for row in rows.values()], ratings=ratings)
+        words.append([one, other])
+        ratings.append(float(rating.replace(",", ".")))
+    return QuestionSet(name, words, ratings=ratings)

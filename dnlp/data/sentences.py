@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, repeat
@@ -92,14 +92,12 @@ def stream(
     if format not in (None, *_FORMATS):
         raise UserError(f"Unknown format '{format}'. {suggest(str(format), _FORMATS)}")
     if format not in ("folders", "files") and (files := archives.loose_files(Path(path))):
-        # A guess from the content could go wrong on any one of many small files.
-        unnamed = None if columns or settings.text is not None else "text"
-        formats = (format or (None if suffix(x) in _TELLING_SUFFIXES else unnamed) for x in files)
         each = partial(stream, settings=settings, columns=columns, cut_lines=cut_lines)
-        blocks_of_files = chain.from_iterable(x.blocks for x in map(each, files, formats))
-        return Sentences("text", ((lines, None) for lines, _ in blocks_of_files))
+        return Sentences(
+            "text", _of_files(files, format, each, columns or settings.text is not None)
+        )
     if Path(path).is_dir() or archives.is_archive(path):
-        texts = (part.texts for part in documents.stream(path, format, settings))
+        texts = (part.texts for part in whole_files(path, format, settings))
         lines = ([line for text in part for line in text.split("\n")] for part in texts)
         return Sentences("text", zip(lines, repeat(None)))
     format = format or ("jsonl" if suffix(path) in _OF_JSON else None)
@@ -121,6 +119,42 @@ def stream(
         columns = settings.remembered["columns"]
     layout = {"format": format, "columns": columns}
     return Sentences(format, _joined_tokens(blocks, path, format, columns), layout)
+
+
+def is_plain(path: str | Path) -> bool:
+    """Whether its name is not that of a table, of JSON or of a tagger's file."""
+    return suffix(path) not in _TELLING_SUFFIXES
+
+
+def _of_files(
+    files: list[Path], format: str | None, read: Callable[..., Sentences], has_layout: bool
+) -> Iterator[Block]:
+    """Plain names go by the largest one's content: a guess could go wrong on any small file."""
+    plain, unnamed = list(filter(is_plain, files)), format
+    if plain and not (format or has_layout):
+        unnamed = read(max(plain, key=lambda x: x.stat().st_size), None).format
+    for file in files:
+        try:
+            blocks = read(file, unnamed if is_plain(file) else format).blocks
+            yield from ((lines, None) for lines, _ in blocks)
+        except UserError as error:
+            if format or is_plain(file) or not plain:
+                raise
+            raise UserError(f"{error} If that file is not data, move it away.") from error
+
+
+def whole_files(
+    path: str | Path, format: str | None, settings: documents.Settings
+) -> Iterator[documents.Documents]:
+    """Each file of a folder or an archive as one text."""
+    for part in documents.stream(path, format, settings):
+        for i, name in enumerate(() if format else part.places):
+            if not is_plain(str(name)):
+                raise UserError(
+                    f"{part.where(i)} is not plain text. Give such files unpacked and in a folder "
+                    "of their own or, to read it as it stands, set data.format=folders."
+                )
+        yield part
 
 
 def _of_documents(parts: Iterator[documents.Documents]) -> Sentences:

@@ -31,10 +31,14 @@ def read(path: str | Path) -> tuple[list[str], np.ndarray]:
     if not (finite := np.isfinite(matrix).all(1)).all():
         word = words[finite.argmin()].decode(errors="replace")
         raise UserError(f"{path}: the vector of '{word}' is not finite.")
+    # word2vec cuts long words short, sometimes in the middle of a character.
+    decoded = [word.decode(errors="replace") for word in words]
+    foreign = [word for word in decoded if not word.isascii()]
+    if len(broken := [word for word in foreign if "\ufffd" in word]) > max(1, len(foreign) / 2):
+        raise UserError(f"{path}: words such as '{broken[0]}' are not UTF-8. Convert the file.")
     rows: dict[str, int] = {}
-    for row, encoded in enumerate(words):
-        # word2vec cuts long words short, sometimes in the middle of a character.
-        rows.setdefault(normalize(encoded.decode(errors="replace")), row)
+    for row, word in enumerate(map(normalize, decoded)):
+        rows.setdefault(word, row)
     return list(rows), matrix if len(rows) == len(words) else matrix[list(rows.values())]
 
 
@@ -114,6 +118,8 @@ def _parse_text(content: bytes, path: str | Path) -> tuple[list[bytes], np.ndarr
             f"{path}:{number}: expected a word and {dim or 'its'} numbers. "
             "Is the file cut off? A binary file's name must end in .bin."
         ) from error
+    if not header and sum(bool(_DECIMAL.fullmatch(x)) for x in words[:100]) > min(count, 100) / 2:
+        raise UserError(f"{path}: expected a word before the numbers of each line.")
     if len(words) != count:
         raise UserError(
             f"{path}: declares {count:,} vectors but has {len(words):,}. Is it cut off?"

@@ -10,7 +10,7 @@ import numpy as np
 
 from dnlp.data import vector_files
 from dnlp.data.named import locate
-from dnlp.data.vocabulary import Vocabulary
+from dnlp.data.vocabulary import Names, Vocabulary
 from dnlp.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -33,11 +33,12 @@ class Vectors:
     matrix: np.ndarray = field(repr=False)  # (V, D) float32.
     # Vectors for other words, from their spelling. A row of zeros stands for none.
     compose: Callable[[Sequence[str]], np.ndarray] | None = field(default=None, repr=False)
+    are_names: bool = False  # Which are found only as they are written.
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """Its ids are 1 more than the rows."""
-        return Vocabulary(self.words)
+        return (Names if self.are_names else Vocabulary)(self.words)
 
     @cached_property
     def units(self) -> np.ndarray:

@@ -47,3 +47,13 @@ class Vocabulary(dict[str, int]):
             or self.get(zero_digits(word))
             or self[zero_digits(lower)]
         )
+
+
+class Names(Vocabulary):
+    """Of documents, where `1.txt` cannot stand for `2.txt`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.update((normalize(name), i) for i, name in enumerate(names, 1))
+
+    def find(self, word: str) -> int:
+        return self[word]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,9 +16,10 @@ from dnlp.features.text import MARKS, Text, whole_lines
 from dnlp.kernels.cpu.contexts import BREAK
 
 UNRANKED = -2
-_STOPS = tuple(".,;:!?")
+_STOPS = ".,;:!?…।॥،؛؟。、，！？"
+_OPENING, _CLOSING = re.escape("(\"'[{«»„‹›¿¡"), re.escape(f")\"']}}»«›‹{_STOPS}")
 _EDGES = re.compile(
-    r"""([("'\[{«„¿¡]*+)(\w(?:.*?\w)??)('(?:s|m|d|re|ve|ll)|n't)?([)"'\]}».,;:!?…]*+)""", re.I
+    rf"([{_OPENING}]*+)(.*?[^{_CLOSING}])??('(?:s|m|d|re|ve|ll)|n't)?([{_CLOSING}]*+)", re.I
 ).fullmatch
 _IS_ABBREVIATION = re.compile(r"([^\W\d]{1,2}\.)+[^\W\d]").fullmatch
 _DASHES = re.compile("(—|--+)").split
@@ -30,20 +31,20 @@ def split_edges(word: str) -> list[str]:
         return [word]
     pieces: list[str] = []
     for part in filter(None, _DASHES(word)):
-        if len(part) > 200 or not (match := _EDGES(part)):
+        if len(part) > 200 or len(set(part)) == 1 or not (match := _EDGES(part)):
             pieces.append(part)
             continue
-        before, core, clitic, after = match.groups()
+        before, core, clitic, after = match.groups("")
         if after[:1] == "." and not clitic and _IS_ABBREVIATION(core):
             core, after = f"{core}.", after[1:]
-        pieces += *before, core, *[clitic] * bool(clitic), *after
+        pieces += *before, *filter(None, (core, clitic)), *after
     return pieces
 
 
 def is_raw(text: Text) -> bool:
     """Whether punctuation is joined to a word more often than it stands alone."""
     pairs = zip(text.types, text.counts.tolist(), strict=True)
-    return sum(n if word.strip(".,;:!?") else -n for word, n in pairs if word.endswith(_STOPS)) > 0
+    return sum(n if word.strip(_STOPS) else -n for word, n in pairs if word[-1] in _STOPS) > 0
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Ranks:
     words: list[str]
     counts: np.ndarray
     spelling: Spelling
+    _is_lenient: bool = False
 
     @classmethod
     def learn(
@@ -83,10 +85,22 @@ class Ranks:
     def _ranks(self) -> dict[str, int]:
         return numbered(self.words)
 
+    @cached_property
+    def for_new_text(self) -> Self:
+        """New text may be raw though the corpus was not, so unranked words lose punctuation."""
+        return replace(self, _is_lenient=not self.spelling.split_punctuation)
+
+    def spelled(self, text: Text) -> list[list[str]]:
+        """The words of each of a text's types, after its marks."""
+        rows = list(map(self.spelling, text.types[len(MARKS) :]))
+        if self._is_lenient:
+            return [row if row[0] in self._ranks else split_edges(row[0]) for row in rows]
+        return rows
+
     def spell(self, text: Text) -> Ragged:
         """The ranks of each of a text's types."""
-        find, types = self._ranks.get, text.types[len(MARKS) :]
-        rows = [[find(word, UNRANKED) for word in self.spelling(written)] for written in types]
+        find = self._ranks.get
+        rows = [[find(word, UNRANKED) for word in row] for row in self.spelled(text)]
         return Ragged.from_rows([[BREAK]] * len(MARKS) + rows)
 
     def blocks(self, text: Text) -> Iterator[np.ndarray]:

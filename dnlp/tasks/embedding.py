@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dnlp.data import archives, dependencies, documents, mapped, questions
+from dnlp.data import archives, dependencies, documents, mapped, questions, sentences
 from dnlp.data.arrays import pack_strings, unpack_strings
 from dnlp.data.files import STDIN, name_of
 from dnlp.errors import UserError, require_positive
@@ -89,7 +89,7 @@ class Embedding(RunningText):
 
     def ask(self, model: Any, data: Any) -> Answers | Embedded:
         if isinstance(data, Text):
-            return Embedded(data, self.ranks, model.embed)
+            return Embedded(data, self.ranks.for_new_text, model.embed)
         return Answers(model.word_vectors(), data)
 
     def metrics(self, totals: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,20 +116,20 @@ class Paragraphs(Embedding):
 
     def _read_text(self, path: str | Path, labelled: bool, settings: dict[str, Any]) -> Text:
         settings = {"keep_blank": True} | settings
-        if not _is_folder(path):
+        if not _has_a_file_each(path, settings):
             return RunningText.read(self, path, labelled, **settings)
         names: list[str] = []
 
         def texts() -> Iterator[list[str]]:
             reading = documents.Settings(False, settings.get("encoding", "utf-8"))
-            for part in documents.stream(path, settings.get("format"), reading):
+            for part in sentences.whole_files(path, settings.get("format"), reading):
                 names.extend(map(str, part.places))
                 yield part.texts
 
         return replace(Text.of(texts(), name_of(path)), names=names)
 
     def stream(self, path: str | Path, **settings: Any) -> Iterator[Any]:
-        if _is_folder(path):
+        if _has_a_file_each(path, settings):
             return iter([self._read_text(path, False, settings)])
         return super().stream(path, **settings)
 
@@ -138,8 +138,12 @@ class Paragraphs(Embedding):
         self.size, self._names = len(train), train.names
 
 
-def _is_folder(path: str | Path) -> bool:
-    return Path(path).is_dir() or archives.is_archive(path)
+def _has_a_file_each(path: str | Path, settings: dict[str, Any]) -> bool:
+    """Whether it is a folder or an archive of texts, and not of tables or the like."""
+    if format := settings.get("format"):
+        return format in ("folders", "files")
+    has_texts = any(map(sentences.is_plain, archives.data_files(Path(path))))
+    return archives.is_archive(path) or (has_texts and settings.get("text") is None)
 
 
 @dataclass(frozen=True, eq=False)

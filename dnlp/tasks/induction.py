@@ -11,6 +11,7 @@ import numpy as np
 from dnlp.data import readers
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus
+from dnlp.data.files import name_of, suffix
 from dnlp.data.readers import Columns, Settings
 from dnlp.errors import UserError
 from dnlp.tasks.base import Statistics, percent
@@ -54,12 +55,20 @@ class TagInduction(TokenTagging):
 
     def _guess(self, lines: list[str], path: str | Path, labelled: bool, columns: Columns) -> str:
         """Training data may be raw text. What may as well be columns is taken to be."""
-        if self.labels or columns:
+        if columns or not labelled:
             return super()._guess(lines, path, labelled, columns)
         try:
-            return readers.guess_format(lines, path, False, self.is_tag)
+            format = readers.guess_format(lines, path, False, self.is_tag)
         except UserError:
             return "columns"
+        if format == "text" and self.labels:
+            raise UserError(
+                f"{name_of(path)}: scoring takes a tagged file, and this looks like raw text. If "
+                "it is tagged, name its columns, as in data.columns=[word,tag] or --columns."
+            )
+        if format == "text" and suffix(path) == ".csv":
+            raise UserError(f"{path}: this is a table. Save its texts alone, one on each line.")
+        return format
 
     def _corpus(
         self,

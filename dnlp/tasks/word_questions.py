@@ -100,7 +100,7 @@ class Answers:
 
     @staticmethod
     def metrics(totals: Mapping[str, Any]) -> dict[str, Any]:
-        """`accuracy` is over all analogies, and `spearman` the mean of the sets of pairs."""
+        """`accuracy` is over all analogies, and `spearman` the mean of the sets that have one."""
         marks: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         for outcome, count in totals["outcomes"].items():
             name, section, mark = outcome.rsplit("\n", 2)
@@ -110,7 +110,8 @@ class Answers:
             whole = sum(sections.values(), Counter[str]())
             if f"xy {name}" in totals:
                 spread = math.sqrt(totals[f"xx {name}"] * totals[f"yy {name}"])
-                by_set[name] = {"spearman": totals[f"xy {name}"] / (spread or 1)} | _sizes(whole)
+                correlation = {"spearman": totals[f"xy {name}"] / spread} if spread else {}
+                by_set[name] = correlation | _sizes(whole)
             else:
                 by_section = {x: _accuracy(own) | _sizes(own) for x, own in sections.items() if x}
                 by_set[name] = _accuracy(whole) | _sizes(whole) | {"by_section": by_section}

@@ -23,6 +23,8 @@ def _places(units: np.ndarray, method: Method) -> np.ndarray:
         raise UserError(f"Unknown method '{method}'. {suggest(method, get_args(Method))}")
     if min(len(units) - 1, units.shape[1]) < 2:
         raise UserError("A plot takes three words or more, in two dimensions or more.")
+    if np.allclose(units, units[0], atol=1e-6):  # On which t-SNE crashes the process.
+        raise UserError("These vectors all point the same way, so there is nothing to plot.")
     if method == "pca":
         centred = units - units.mean(0)
         return centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, :-3:-1]

@@ -25,8 +25,18 @@ _STANDARD_QUESTIONS = "named:wordvec-eval"
 _USUAL_CLUSTERS = 256
 
 
-def _listed(words: str | Sequence[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
+def _is_one(words: Any) -> bool:
+    """A document may be named by its number."""
+    return isinstance(words, str | int | np.integer)
+
+
+def _listed(words: Any) -> list[str]:
+    return list(map(str, [words] if _is_one(words) else words))
+
+
+def _is_vector(like: Any) -> bool:
+    kinds = "fi" if isinstance(like, np.ndarray) else "f"
+    return np.size(like) > 0 and np.ndim(like) > 0 and np.asarray(like).dtype.kind in kinds
 
 
 class WordVectors(Vectors):
@@ -37,7 +47,7 @@ class WordVectors(Vectors):
 
     @classmethod
     def like(cls, vectors: Vectors) -> Self:
-        return cls(vectors.words, vectors.matrix, vectors.compose)
+        return cls(vectors.words, vectors.matrix, vectors.compose, vectors.are_names)
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} x {self.matrix.shape[1]})"
@@ -60,10 +70,10 @@ class WordVectors(Vectors):
                 near = difflib.get_close_matches(word, self.words[:50_000], n=1, cutoff=0.75)
                 hint = f" Did you mean '{near[0]}'?" if near else ""
                 raise UserError(f"There is no vector for '{word}'.{hint}")
-        return found[0] if isinstance(words, str) else found
+        return found[0] if _is_one(words) else found
 
     def _row(self, word: str) -> int:
-        return self.vocabulary.find(normalize(word)) - 1
+        return self.vocabulary.find(normalize(str(word))) - 1
 
     def _directions(self, words: Sequence[str]) -> np.ndarray:
         found = self[words]
@@ -78,6 +88,7 @@ class WordVectors(Vectors):
     def similar(
         self,
         like: str | Sequence[str] | np.ndarray,
+        *,
         unlike: str | Sequence[str] = (),
         top: int = 10,
     ) -> Neighbours:
@@ -88,12 +99,12 @@ class WordVectors(Vectors):
         require_positive(top=top)
         given = _listed(unlike)
         query = -self._directions(given).sum(0)
-        if not isinstance(like, str) and np.asarray(like).dtype.kind == "f" and len(like):
+        if _is_vector(like):
             if np.shape(like) != query.shape:
                 raise UserError(f"The vector has the shape {np.shape(like)}, not {query.shape}.")
             query += unit_rows(np.array([like], np.float32))[0]
         else:
-            given += (words := _listed(like))  # type: ignore[arg-type]
+            given += (words := _listed(like))
             query += self._directions(words).sum(0)
         if not query.any():
             raise UserError("The query comes to zero, so no word is near it.")
@@ -106,7 +117,7 @@ class WordVectors(Vectors):
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Neighbours:
         """`a` is to `b` as `c` is to what?"""
-        return self.similar([b, c], [a], top)
+        return self.similar([b, c], unlike=[a], top=top)
 
     def odd_one_out(self, words: Sequence[str]) -> str:
         """The one that is farthest from their mean."""

@@ -19,7 +19,6 @@ from benchmarks.quality import span_f1
 from benchmarks.timing import median_seconds, report, report_command, seconds
 from dnlp import cores
 from dnlp.data.named import locate
-from dnlp.run.environment import limit_threads
 from dnlp.tasks.spans import SpanTagging
 
 LEARNERS = {  # dnlp's experiment, and CRFsuite's algorithm and settings.
@@ -97,7 +96,7 @@ def compare_tagging(ours: Any, theirs: peer.Tagger, sentences: list[peer.Sentenc
     for size in len(sentences), 32, 1:
         cuts = [slice(start, start + size) for start in range(0, len(sentences), size)]
         pairs = (ours.tag, inputs), (ours.predict, inputs), (theirs, sentences)
-        with limit_threads(1):
+        with cores.limited(1):
             *fast, slow = median_seconds([partial(_in_calls, *x, cuts) for x in pairs], rounds=7)
         for name, taken in zip(("tag", "predict"), fast, strict=True):
             speeds = f"{tokens / taken:,.0f} tokens/s", f"{tokens / slow:,.0f}"

@@ -20,13 +20,12 @@ import torch
 from benchmarks.peer_taggers import Flair, Plain
 from benchmarks.quality import span_f1
 from benchmarks.timing import median_seconds, report, report_command, seconds
-from dnlp import config
+from dnlp import config, cores
 from dnlp.data import batching, named
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus
 from dnlp.data.vocabulary import Vocabulary
 from dnlp.nn import WordEmbedder
-from dnlp.run.environment import limit_threads
 from dnlp.run.experiment import Experiment
 from dnlp.run.saved import TrainedModel
 from dnlp.tasks.spans import SpanTagging
@@ -43,7 +42,7 @@ class System:
 
     def turn(self, steps: int) -> float:
         """Time some steps. dnlp divides torch's threads while it trains; no peer inherits that."""
-        with limit_threads(self.threads):
+        with cores.limited(self.threads):
             taken = seconds(lambda: list(islice(self.steps, steps)))
             self.threads = torch.get_num_threads()
         return taken

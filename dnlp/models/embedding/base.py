@@ -70,9 +70,7 @@ class VectorModel:
 
     def embed(self, text: Text) -> np.ndarray:
         """The mean of the vectors of each line's words, or zeros if none has one."""
-        spelled = [list[str]()] * len(MARKS) + list(
-            map(self.task.ranks.spelling, text.types[len(MARKS) :])
-        )
+        spelled = [list[str]()] * len(MARKS) + self.task.ranks.for_new_text.spelled(text)
         table = self.word_vectors().of(list(chain.from_iterable(spelled)))
         table = np.hstack([table, table.any(1, keepdims=True)])  # Its last column counts words.
         types = Ragged(np.arange(len(table)), offsets_of(list(map(len, spelled))))

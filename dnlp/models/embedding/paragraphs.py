@@ -80,7 +80,7 @@ class ParagraphVectors(Predictive):
 
     def embed(self, text: Text) -> np.ndarray:
         """A vector fitted to each line, or zeros if it has no known word."""
-        tokens = self.task.ranks.encode(text)
+        tokens = self.task.ranks.for_new_text.encode(text)
         edges = np.append(0, np.flatnonzero(tokens == BREAK) + 1)
         vectors = np.zeros((len(edges) - 1, self.dim), np.float32)
 
@@ -102,7 +102,8 @@ class ParagraphVectors(Predictive):
         def compose(texts: Sequence[str]) -> np.ndarray:
             return self.embed(Text.of_inputs([x if len(x.split()) > 1 else "" for x in texts]))
 
-        return Vectors(self.task.names, self.inputs[self._first :, : self.dim].copy(), compose)
+        matrix = self.inputs[self._first :, : self.dim].copy()
+        return Vectors(self.task.names, matrix, compose, are_names=True)
 
     def describe(self, top: int) -> dict[str, Any]:
         return {"size": super().describe(top)["size"] | {"documents": self.task.size}}
