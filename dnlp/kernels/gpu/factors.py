@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from dnlp.kernels.gpu.damping import damping
+_MOST_RATE = 0.5
 
 
 def glove(
@@ -29,7 +29,9 @@ def glove(
     steps = ((rate * weighted)[:, None] * vectors.flip(0) * learned).flatten(0, 1)
     rows = rows.flatten()
     flat_squares.index_add_(0, rows, steps.square())
-    steps *= damping(rows, rate * weights.repeat(2), len(flat))
+    # A row's steps are blind to each other, so their rates are capped in sum, lest it overshoot.
+    rates = steps.new_zeros(len(flat)).index_add_(0, rows, rate * weights.repeat(2))
+    steps *= (_MOST_RATE / rates[rows, None]).clamp(max=1)
     flat.index_add_(0, rows, steps * flat_squares[rows].rsqrt(), alpha=-1)
     return (weighted * errors).sum(dtype=torch.float64) / 2
 
