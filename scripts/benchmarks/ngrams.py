@@ -89,7 +89,7 @@ def _score(name: str, run: Path, binary: Path, test: Path, rounds: int) -> None:
 
 def run(args: Namespace) -> None:
     if not all(map(shutil.which, ("lmplz", "build_binary", "query"))):
-        raise UserError("KenLM's programs are not on PATH. docs/results.md says how to build them.")
+        raise UserError("KenLM's programs are not on PATH. docs/speed.md says how to build them.")
     texts = {"PTB": [read_lines(locate(f"named:ptb/ptb.{x}.txt")) for x in ("train", "test")]}
     for path in args.text:
         lines = read_lines(path)
