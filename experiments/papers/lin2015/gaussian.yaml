@@ -14,4 +14,4 @@ expect:
   split: test
   floor: 50.0
   published: 69.2
-  citation: He et al., 2018, with all of the WSJ and pretrained vectors
+  citation: the code of He et al., 2018, whose vectors were trained on far more text
