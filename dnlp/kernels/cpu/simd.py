@@ -4,6 +4,7 @@ The compiler does not vectorise loops as short as a tag set, nor `exp`. With the
 a kernel does so itself, and LLVM maps them to whatever vector unit the processor has.
 """
 
+import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -64,20 +65,27 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _LanesType(matrix.dtype)), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch `array[index]` into the cache. Any index is safe."""
+def _prefetcher(to_write: bool) -> Any:
+    """Makes `f(array, index)`, which starts to fetch that into the cache. Any index is safe."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        indices = [args[1], *[args[1].type(0)] * (array.ndim - 1)]
-        own = context.make_array(array)(context, builder, args[0])
-        first = cgutils.get_item_pointer(context, builder, array, own, indices)
-        address = builder.bitcast(first, cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+    @intrinsic
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            indices = [args[1], *[args[1].type(0)] * (array.ndim - 1)]
+            own = context.make_array(array)(context, builder, args[0])
+            first = cgutils.get_item_pointer(context, builder, array, own, indices)
+            address = builder.bitcast(first, cgutils.voidptr_t)
+            kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [address, _INDEX(int(to_write)), _INDEX(3), _INDEX(1)])
 
-    return types.void(array, types.intp), emit
+        return types.void(array, types.intp), emit
+
+    return fetch
+
+
+prefetch = _prefetcher(to_write=False)
+claim = _prefetcher(to_write=True)  # Also takes it from other cores, which a write would wait for.
 
 
 @intrinsic
@@ -213,8 +221,8 @@ def padded_zeros(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
 
 
 def zero_table(rows: int, columns: int) -> np.ndarray:
-    """`padded_zeros` of float32, for use outside kernels."""
-    return padded_zeros(rows, columns, np.empty(0, np.float32))
+    """`padded_zeros` of float32, for use outside kernels. Unlike Numba, NumPy takes huge pages."""
+    return inspect.unwrap(padded_zeros)(rows, columns, np.empty(0, np.float32))
 
 
 @inline

@@ -16,7 +16,17 @@ import numpy as np
 
 from dnlp.kernels.cpu import inline, kernel
 from dnlp.kernels.cpu.contexts import Decisions
-from dnlp.kernels.cpu.simd import WIDTH, Lanes, load, padded_zeros, prefetch, splat, store, total
+from dnlp.kernels.cpu.simd import (
+    WIDTH,
+    Lanes,
+    claim,
+    load,
+    padded_zeros,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 Bags = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, each bag's offset, each step's first bag.
 Six = tuple[Any, ...]
@@ -125,14 +135,17 @@ def descend(
                 loss += np.float64(is_real * summed)
             for j in range(0, width, WIDTH):
                 for i in range(3):  # A few at a time, so that the arithmetic hides their wait.
-                    prefetch(flat_outputs, later[i] * width + j)
+                    if frozen:
+                        prefetch(flat_outputs, later[i] * width + j)
+                    else:
+                        claim(flat_outputs, later[i] * width + j)
                 old = _load_six(outputs, chosen, j)
                 for b in own_bags:
                     change = _add_products(load(changes, b, j), _splat_six(gains, b), old)
                     store(changes, b, j, change)
             for j in range(0, 0 if frozen else width, WIDTH):
                 for i in range(3, 6):
-                    prefetch(flat_outputs, later[i] * width + j)
+                    claim(flat_outputs, later[i] * width + j)
                 moves = zeros
                 for b in own_bags:
                     moves = _add_scaled(moves, _splat_six(gains, b), load(means, b, j))
@@ -144,6 +157,6 @@ def descend(
             for i in range(bag_offsets[first + np.int64(b)], bag_offsets[first + np.int64(b) + 1]):
                 row, later_row = rows[np.uint64(i)], _at(rows, i + _AHEAD, len(rows) - 1)
                 for j in range(0, width if row >= frozen else 0, WIDTH):
-                    prefetch(flat_inputs, later_row * width + j)
+                    claim(flat_inputs, later_row * width + j)
                     store(inputs, row, j, load(inputs, row, j) + load(changes, b, j))
     return loss
