@@ -16,6 +16,7 @@ import dnlp
 from dnlp import UserError
 from dnlp.data import dependencies
 from dnlp.features.ranks import split_edges
+from dnlp.features.text import Text
 from dnlp.models.embedding.base import VectorModel
 from dnlp.tasks.embedding import Embedding
 
@@ -122,6 +123,13 @@ def test_one_huge_line_is_read_whole_in_parts(write):
 )
 def test_punctuation_is_split_from_the_edges_of_words(written, words):
     assert split_edges(written) == words.split()
+
+
+def test_a_no_break_space_parts_raw_words_but_not_a_number():
+    task = Embedding(1, split_punctuation=True)
+    task.fit(text := Text.of([["a\xa0b \xa0 10\xa0000 c\u202f!", "\xa0\xa0"]], "text"))
+    words = [task.ranks.words[i] for i in task.ranks.encode(text) if i >= 0]
+    assert words == ["a", "b", "10\xa0000", "c", "!"]
 
 
 def test_only_raw_text_is_split(write):

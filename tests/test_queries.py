@@ -96,6 +96,7 @@ def test_queries_and_scores_equal_gensims(vectors, keyed, write, limit):
         "Word 1,Word 2,Human (mean),1,2\nking,queen,8.5,8,9\nman,pear,1,1,1\n",
         "My pairs,,,\n,,,\nw1,w2,score,note\nking,queen,8.5,\nman,pear,1,odd\n",
         "king\t\tqueen\t8.5\nman\tpear\t1\t\n",
+        "score,word1,word2\n8.5,king,queen\n1,man,pear\n",
     ],
 )
 def test_pairs_as_people_save_them(write, text):
@@ -107,6 +108,11 @@ def test_pairs_as_people_save_them(write, text):
     ("text", "message"),
     [
         ("cat dog 7.x\na b 1\nc d 2\n", "p:1: expected two words"),
+        *(
+            (f"cat,dog,{x}\na,b,1\nc,d,2\n", "p:1: expected two")
+            for x in ("n/a", "NaN", "#N/A", "-")
+        ),
+        ("w1,w2,score\ncat,dog,about 7\na,b,1\nc,d,2\n", "p:2: expected two words"),
         ("cat dog\na b 1\nc d 2\n", "p:1: expected two words"),
         ("a,b,1\nc,d,2\ne,f,7,5\n", "p:3: expected two words"),
         ("a,b,1,2\ne,f,3,4\nc,d,,2\n", "p:3: expected two words"),

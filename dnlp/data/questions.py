@@ -15,6 +15,7 @@ from dnlp.errors import UserError
 _IS_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?").fullmatch
 _NAMES_A_WORD = re.compile(r"(?i)(w|word|term)[ _]?[12ab]").fullmatch
 _NAMES_A_RATING = re.compile(r"(?i)mean|average|avg|gold|sim|(score|rating)$").search
+_IS_BAD_RATING = re.compile(r"(?i)(.* )?\d.*|#.*|n/?a|nan|null|none|-?inf(inity)?|\W+").fullmatch
 _HEAD_LINES = 20  # All that a guess looks at.
 
 Rows = dict[int, list[str]]  # The cells of each line, by its number.
@@ -48,7 +49,7 @@ def are_questions(reference: str | Path, encoding: str = "utf-8") -> bool:
         rows, sections = _split(head, str(path))
     except UserError:
         return False
-    filled = list(map(_filled, rows.values()))
+    filled = list(map(_filled, _in_usual_order(rows).values()))
     if sections[0]:
         return _mostly([len(row) == 4 for row in filled])
     # Wider columns of tagged words have blank lines or `_`, and tables of texts have sentences.
@@ -98,6 +99,7 @@ def _split(lines: list[str], source: str) -> tuple[Rows, list[str]]:
 
 def _parse(lines: list[str], source: str, name: str) -> QuestionSet:
     rows, sections = _split(lines, source)
+    rows = _in_usual_order(rows)
     if not sections[-1] and _mostly(list(map(_is_rated, rows.values()))):
         return _pairs(rows, source, name)
     for number, row in rows.items():
@@ -113,12 +115,21 @@ def _named(header: list[str], is_name: Callable[[str], object]) -> list[int]:
     return [i for i, cell in enumerate(header) if is_name(cell)]
 
 
+def _in_usual_order(rows: Rows) -> Rows:
+    """If a header puts the rating before a word, only those three columns, with the rating last."""
+    header = next(iter(rows.values()))
+    words, rating = _named(header, _NAMES_A_WORD), _named(header, _NAMES_A_RATING)[:1]
+    if len(words) != 2 or not rating or rating[0] > words[1]:
+        return rows
+    return {n: [row[i] for i in words + rating if i < len(row)] for n, row in rows.items()}
+
+
 def _is_heading(row: list[str]) -> bool:
     """A title or a header, and not a pair whose rating is missing or mistyped."""
     cells = _filled(row)
     if _is_rated(cells):  # Raters' columns may be headed by their numbers.
         return len(_named(cells, _NAMES_A_WORD)) == 2 and not _IS_RATING(cells[2])
-    return len(cells) != 2 and not (len(cells) == 3 and cells[2][0].isdigit())
+    return len(cells) != 2 and not (len(cells) == 3 and _IS_BAD_RATING(cells[2]))
 
 
 def _columns(header: list[str], rows: list[list[str]], source: str) -> list[int]:

@@ -22,7 +22,7 @@ _EDGES = re.compile(
     rf"([{_OPENING}]*+)(.*?[^{_CLOSING}])??('(?:s|m|d|re|ve|ll)|n't)?([{_CLOSING}]*+)", re.I
 ).fullmatch
 _IS_ABBREVIATION = re.compile(r"([^\W\d]{1,2}\.)+[^\W\d]").fullmatch
-_DASHES = re.compile("(—|--+)").split
+_AT_DASHES_AND_SPACES = re.compile(r"(—|--+)|(?<!\d)\s|\s(?!\d)").split  # No-break ones.
 
 
 def split_edges(word: str) -> list[str]:
@@ -30,7 +30,7 @@ def split_edges(word: str) -> list[str]:
     if word.isalnum():
         return [word]
     pieces: list[str] = []
-    for part in filter(None, _DASHES(word)):
+    for part in filter(None, _AT_DASHES_AND_SPACES(word)):
         if len(part) > 200 or len(set(part)) == 1 or not (match := _EDGES(part)):
             pieces.append(part)
             continue
@@ -106,7 +106,7 @@ class Ranks:
     def blocks(self, text: Text) -> Iterator[np.ndarray]:
         """Whole lines of ranks, with `BREAK` after each."""
         types = self.spell(text)
-        ranks, is_one_each = types.values.astype(np.int32), len(types.values) == len(types)
+        ranks, is_one_each = types.values.astype(np.int32), (types.lengths == 1).all()
         for words in whole_lines(text.words):
             yield ranks.take(words) if is_one_each else types.take(words).values.astype(np.int32)
 
