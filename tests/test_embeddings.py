@@ -18,6 +18,7 @@ from dnlp.data import dependencies
 from dnlp.features.ranks import split_edges
 from dnlp.features.text import Text
 from dnlp.models.embedding.base import VectorModel
+from dnlp.models.embedding.word2vec import Word2Vec
 from dnlp.tasks.embedding import Embedding
 
 RECIPES = ["skipgram", "cbow", "dbow", "dm", "glove", "swivel", "svd", "coals"]
@@ -67,6 +68,24 @@ def test_so_do_the_batched_steps_that_a_gpu_takes(topics, monkeypatch, command):
     monkeypatch.setattr("dnlp.kernels.cpu.word2vec.descend", None)
     monkeypatch.setattr("dnlp.models.embedding.glove.descend", None)
     assert purity(embed(command, topics).model.vectors) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "on_cuda"),
+    [
+        ({}, True),
+        ({"method": "cbow"}, False),
+        ({"hierarchical": True}, False),
+        ({"ngrams": [2, 3]}, False),
+        ({"ngrams": [2, 3], "device": "cuda"}, True),
+    ],
+)
+def test_auto_takes_a_gpu_only_where_batches_learn_well(monkeypatch, settings, on_cuda):
+    monkeypatch.setattr("dnlp.models.embedding.base._may_use_cuda", lambda: True)
+    monkeypatch.setattr("dnlp.devices.choose_device", lambda _: torch.device("cuda"))
+    (task := Embedding(1)).fit(Text.of([["cat cats"]], "text"))
+    (model := Word2Vec(task, **settings)).choose_device()
+    assert bool(model.device) == on_cuda
 
 
 @pytest.mark.parametrize("command", [f"{x} learner.epochs=3" for x in RECIPES[:-2]] + ["svd"])

@@ -152,6 +152,7 @@ def test_the_commands(write, cli):
     ("words", "message"),
     [
         ("similar v.txt quen", "Did you mean 'queen'"),
+        ("similar v.txt QUEN", "Did you mean 'queen'"),
         ("similar v.txt nothing", "is zero"),
         ("similar v.txt king --top 0", "above 0"),
         ("similar gone.txt king", "No such file"),

@@ -67,8 +67,9 @@ class WordVectors(Vectors):
         found = self.of(listed)
         for word in (listed[i] for i in np.flatnonzero(~found.any(1))):
             if word not in self:
-                near = difflib.get_close_matches(word, self.words[:50_000], n=1, cutoff=0.75)
-                hint = f" Did you mean '{near[0]}'?" if near else ""
+                by_folded = {x.lower(): x for x in reversed(self.words[:50_000])}
+                near = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.75)
+                hint = f" Did you mean '{by_folded[near[0]]}'?" if near else ""
                 raise UserError(f"There is no vector for '{word}'.{hint}")
         return found[0] if _is_one(words) else found
 

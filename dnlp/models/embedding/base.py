@@ -34,6 +34,7 @@ class VectorModel:
     """
 
     has_cuda_kernel = False
+    learns_well_in_batches = True  # As CUDA takes its steps. If not, `auto` is the CPU.
 
     def __init__(self, task: Embedding, dim: int, device: str) -> None:
         require_positive(dim=dim)
@@ -44,10 +45,11 @@ class VectorModel:
     def choose_device(self) -> None:
         """`auto` imports torch only beside a CUDA driver, and leaves `threads=1` repeatable."""
         name = self._wanted_device
+        is_free = name == "auto" and self.learns_well_in_batches
         if not self.has_cuda_kernel:
             if name not in ("auto", "cpu"):
                 log.info(f"This model trains on the CPU and not on {name}.")
-        elif name not in ("auto", "cpu") or (name == "auto" and _may_use_cuda()):
+        elif name not in ("auto", "cpu") or (is_free and _may_use_cuda()):
             from dnlp.devices import choose_device
 
             self.device = device if (device := choose_device(name)).type != "cpu" else None

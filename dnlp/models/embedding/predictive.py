@@ -86,6 +86,7 @@ class Predictive(VectorModel):
         super().__init__(task, dim, device)
         require_positive(negatives=None if hierarchical else negatives, sample=sample or None)
         self.targets, self.negatives, self.hierarchical = targets, negatives, hierarchical
+        self.learns_well_in_batches = not hierarchical  # Every step shares the tree's root.
         self.keep = chances_to_keep(task.ranks, sample)
         self.inputs, self.outputs = zero_table(rows, dim), zero_table(len(targets), dim)
 

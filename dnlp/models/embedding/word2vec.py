@@ -44,6 +44,7 @@ class Word2Vec(Predictive):
         self._ngrams = CharacterNGrams(task.ranks.words, ngrams) if ngrams else None
         rows = len(task.ranks) + len(self._ngrams or ())
         super().__init__(task, rows, task.ranks, dim, negatives, hierarchical, sample, device)
+        self.learns_well_in_batches &= not ngrams
 
     def _ngram_rows(self, words: Sequence[str]) -> Ragged:
         assert self._ngrams is not None
