@@ -1,1 +1,1 @@
-"""Triton kernels. Import them only when a CUDA tensor needs one."""
+"""Kernels for CUDA, in Triton or plain torch. Import them only when they are needed."""
