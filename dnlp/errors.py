@@ -8,12 +8,19 @@ class UserError(ValueError):
     """Bad input or configuration. The command line prints it without a traceback."""
 
 
+def nearest(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice spelled most like it, in any case. Of those that differ only in case, the last."""
+    by_folded = {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(wrong.lower(), by_folded, n=1, cutoff=cutoff)
+    return by_folded[near[0]] if near else None
+
+
 def suggest(wrong: str, choices: Iterable[str]) -> str:
     """Name the nearest choice, or list the choices if none is near."""
-    by_folded = {choice.lower(): choice for choice in sorted(choices)}
-    if near := difflib.get_close_matches(wrong.lower(), by_folded, n=1):
-        return f"Did you mean '{by_folded[near[0]]}'?"
-    return f"Choose from: {', '.join(by_folded.values())}."
+    listed = {choice.lower(): choice for choice in sorted(choices)}.values()
+    if near := nearest(wrong, listed):
+        return f"Did you mean '{near}'?"
+    return f"Choose from: {', '.join(listed)}."
 
 
 def require_positive(**settings: float | None) -> None:

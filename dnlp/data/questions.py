@@ -49,7 +49,7 @@ def are_questions(reference: str | Path, encoding: str = "utf-8") -> bool:
         rows, sections = _split(head, str(path))
     except UserError:
         return False
-    filled = list(map(_filled, _in_usual_order(rows).values()))
+    filled = list(map(_filled, rows.values()))
     if sections[0]:
         return _mostly([len(row) == 4 for row in filled])
     # Wider columns of tagged words have blank lines or `_`, and tables of texts have sentences.
@@ -94,12 +94,11 @@ def _split(lines: list[str], source: str) -> tuple[Rows, list[str]]:
             sections.append(section)
     if not rows:
         raise UserError(f"{source}: there are no questions in this file.")
-    return rows, sections
+    return _in_usual_order(rows), sections
 
 
 def _parse(lines: list[str], source: str, name: str) -> QuestionSet:
     rows, sections = _split(lines, source)
-    rows = _in_usual_order(rows)
     if not sections[-1] and _mostly(list(map(_is_rated, rows.values()))):
         return _pairs(rows, source, name)
     for number, row in rows.items():

@@ -1,6 +1,5 @@
 """Word vectors as their users hold them."""
 
-import difflib
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from dnlp.data.files import STDIN, check_new, suffix, write_new
 from dnlp.data.sentences import words_of
 from dnlp.data.vectors import Vectors, are_finite, unit_rows
 from dnlp.data.vocabulary import normalize
-from dnlp.errors import UserError, require_positive, suggest
+from dnlp.errors import UserError, nearest, require_positive, suggest
 from dnlp.tasks.base import summed
 from dnlp.tasks.word_questions import MOST_WORDS, Answers
 from dnlp.vectors import clusters, plots
@@ -67,9 +66,8 @@ class WordVectors(Vectors):
         found = self.of(listed)
         for word in (listed[i] for i in np.flatnonzero(~found.any(1))):
             if word not in self:
-                by_folded = {x.lower(): x for x in reversed(self.words[:50_000])}
-                near = difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.75)
-                hint = f" Did you mean '{by_folded[near[0]]}'?" if near else ""
+                near = nearest(word, reversed(self.words[:50_000]), cutoff=0.75)
+                hint = f" Did you mean '{near}'?" if near else ""
                 raise UserError(f"There is no vector for '{word}'.{hint}")
         return found[0] if _is_one(words) else found
 

@@ -45,11 +45,12 @@ class VectorModel:
     def choose_device(self) -> None:
         """`auto` imports torch only beside a CUDA driver, and leaves `threads=1` repeatable."""
         name = self._wanted_device
-        is_free = name == "auto" and self.learns_well_in_batches
+        if name == "auto" and not self.learns_well_in_batches:
+            name = "cpu"
         if not self.has_cuda_kernel:
             if name not in ("auto", "cpu"):
                 log.info(f"This model trains on the CPU and not on {name}.")
-        elif name not in ("auto", "cpu") or (is_free and _may_use_cuda()):
+        elif name not in ("auto", "cpu") or (name == "auto" and _may_use_cuda()):
             from dnlp.devices import choose_device
 
             self.device = device if (device := choose_device(name)).type != "cpu" else None
