@@ -14,4 +14,4 @@ expect:
   split: test
   floor: 50.0
   published: 69.2
-  citation: the code of He et al., 2018, whose vectors were trained on far more text
+  citation: the code of He et al., 2018, on these sentences with pretrained vectors
