@@ -13,8 +13,8 @@ from dnlp.errors import UserError
 def choose_device(name: str) -> torch.device:
     """`auto` is CUDA where there is one, and otherwise the CPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:  # This also gives `cuda` the index of the current GPU, which other threads do not share.
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UserError(f"torch cannot use the device '{name}' here; try auto or cpu") from error

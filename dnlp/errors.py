@@ -1,4 +1,4 @@
-"""The one exception for mistakes that a user can mend."""
+"""The exceptions for mistakes that a user can mend."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class UserError(ValueError):
     """Bad input or configuration. The command line prints it without a traceback."""
+
+
+class MissingData(UserError):
+    """A named data set or a pretrained model that is not here, and cannot be fetched."""
 
 
 def nearest(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -8,7 +8,10 @@ epochs: 30
 patience: 10      # stop after this many epochs without a better dev score
 batch_size: null  # 32, or fewer for a small corpus
 min_batches: null  # a small corpus gets smaller batches, to have this many in an epoch
+accumulate: null   # this many batches add their gradients to make one step
 lr: 0.002
+pretrained_lr: null  # for a Transformer's own weights; by default 5e-5
+warmup: null      # the share of training over which the rates rise from 0
 sparse_lr: 0.1    # word vectors are trained by plain SGD; if null, by the optimizer
 schedule: linear  # or constant, inverse, exponential, plateau
 decay: 0.05       # of the inverse schedule

@@ -7,3 +7,4 @@ schedule: linear  # linear, inverse or constant
 decay: 0.05       # of the inverse schedule
 clip: 5.0
 patience: null    # stop after this many epochs without a better dev score
+accumulate: null  # this many batches add their gradients to make one step

@@ -7,6 +7,7 @@ defaults:
   - embedders/subwords: none
   - embedders/case: none
   - embedders/affixes: none
+  - embedders/transformer: none
   - encoder: ngram_cnn
 
 _target_: dnlp.models.neural_classifier.NeuralClassifier

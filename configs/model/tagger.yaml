@@ -6,6 +6,7 @@ defaults:
   - embedders/subwords: none
   - embedders/case: none
   - embedders/affixes: none
+  - embedders/transformer: none
   - encoder: lstm
   - head: softmax
 

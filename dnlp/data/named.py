@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from dnlp.data import archives
 from dnlp.data.files import replacing
 from dnlp.data.sources import DOWNLOADS, FOLDERS, LICENSED, Download
-from dnlp.errors import UserError
+from dnlp.errors import MissingData, UserError
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def locate(reference: str | Path) -> Path:
     if not found:
         advice = LICENSED.get(data_set, "Put it in {folder}")
         advice = advice.format(folder=wanted.parent, name=wanted.parent.name.upper())
-        raise UserError(f"{name} is missing. {advice}, or point DNLP_DATA at another root.")
+        raise MissingData(f"{name} is missing. {advice}, or point DNLP_DATA at another root.")
     return found
 
 
@@ -131,6 +131,6 @@ def _download(download: Download, folder: Path) -> None:
         pooch.retrieve(download.url, f"sha256:{download.sha256}", name, folder)
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if "SHA256" in str(error) else type(error).__name__
-        raise UserError(
+        raise MissingData(
             f"Could not download {download.url} ({cause}). Try again, or put {name} in {folder}."
         ) from error

@@ -14,6 +14,7 @@ class Progress:
     tokens: int  # Read so far in this epoch.
     fraction: float = 1.0  # Of the epoch; 1 ends it.
     scalars: dict[str, float] = field(default_factory=dict)  # For the log and TensorBoard.
+    samples: dict[str, np.ndarray] = field(default_factory=dict)  # For its histograms.
 
 
 class Learner(Protocol):
@@ -21,7 +22,8 @@ class Learner(Protocol):
 
     So that a wrong pair is refused early, it may have a `name` and say which method it `needs` of a
     model, and a model may list the names of its `unfit_learners`. It may also `check(splits)`;
-    `hear(score)`, each epoch's dev score with higher as better; and name the split it `fits_on`.
+    `hear(score)`, each epoch's dev score with higher as better; name the split it `fits_on`; and say
+    that it `shares_work` between the processes of `torchrun`.
     """
 
     epochs: int  # The most that `fit` runs; 1 for counting.

@@ -6,28 +6,34 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dnlp import processes
 from dnlp.cores import keep_freed_memory
 from dnlp.devices import gains_from_bf16
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.learners.averaging import Average, has_stalled
 from dnlp.learners.base import KeepsState, Progress, epoch_generator
+from dnlp.learners.parallel import BatchGradient
 from dnlp.nn.cores import split_between_directions
 
 _ADAM = partial(torch.optim.Adam, fused=True)
-_FEWEST_ROWS = 8
+_FEWEST_ROWS, _HISTOGRAM_VALUES = 8, 4096
+_PRETRAINED_LR = 5e-5
 
 
 class GradientDescent(KeepsState):
     """Trains any `nn.Module` that has `encode(data).batches(size, rng)` and `loss(batch)`.
 
-    If it has `constrain()`, that is called after each step.
+    If it has `constrain()`, that is called after each step. To be shared between processes or
+    turns, a batch has `part(index, parts)`, which is None where there are too few examples.
 
     Args:
         epochs: the most passes over the data.
-        batch_size: by default 32, or fewer where an epoch would have under 50 steps.
+        batch_size: what one process reads at once: by default 32, or
+            fewer where an epoch would have under 50 steps.
         optimizer: called with the dense parameters and `lr`.
         lr: the first learning rate.
         sparse_lr: the same for tables with sparse gradients, which are trained by plain SGD so that
@@ -42,9 +48,12 @@ class GradientDescent(KeepsState):
         factor: by default a half.
         average_after: once the dev score has stalled for this many epochs, the model is the mean
             of the weights at every step from there on.
+        accumulate: this many batches add their gradients to make one step.
+        pretrained_lr: `lr` for the `pretrained_parameters()` of any module; by default 5e-5.
+        warmup: the share of training over which the rates rise from 0.
     """
 
-    name, needs, needs_dev = "gradient", "loss", True
+    name, needs, needs_dev, shares_work = "gradient", "loss", True, True
 
     def __init__(
         self,
@@ -63,6 +72,9 @@ class GradientDescent(KeepsState):
         decay_after: int | None = None,
         min_gain: float | None = None,
         average_after: int | None = None,
+        accumulate: int | None = None,
+        pretrained_lr: float | None = None,
+        warmup: float | None = None,
     ) -> None:
         require_positive(epochs=epochs, batch_size=batch_size, clip=clip, patience=patience)
         if min(lr, sparse_lr or 0, decay) < 0:
@@ -71,7 +83,10 @@ class GradientDescent(KeepsState):
         self.epochs, self.batch_size, self.patience = epochs, batch_size, patience
         require_positive(min_batches=min_batches, decay_after=decay_after)
         require_positive(average_after=average_after, factor=factor)
-        require_rate(factor=factor or 0)
+        require_rate(factor=factor or 0, warmup=warmup or 0)
+        require_positive(accumulate=accumulate, pretrained_lr=pretrained_lr)
+        self.accumulate, self.warmup = accumulate or 1, warmup
+        self.pretrained_lr = pretrained_lr or _PRETRAINED_LR
         self.min_batches, self.average_after = min_batches, average_after
         self.decay_after, self.min_gain = decay_after or 1, min_gain or 0
         self.factor = factor or 0.5
@@ -91,7 +106,12 @@ class GradientDescent(KeepsState):
     def hear(self, score: float) -> None:
         self._scores.append(score)
 
-    def _rate(self, epochs_done: float) -> float:
+    def _rate(self, epochs_done: float, step: float) -> float:
+        """The share of the full rate for the next step, which is `step` of an epoch."""
+        warmth = min(1, (epochs_done + step) / (self.warmup * self.epochs)) if self.warmup else 1
+        return warmth * self._scheduled(epochs_done)
+
+    def _scheduled(self, epochs_done: float) -> float:
         if self.schedule == "linear":
             return 1 - epochs_done / self.epochs
         if self.schedule == "exponential":
@@ -100,45 +120,60 @@ class GradientDescent(KeepsState):
             return self.factor ** sum(b - a < self.min_gain for a, b in pairwise(self._scores))
         return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
 
-    def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
-        encoded = model.encode(data)
-        keep_freed_memory()
-        batch_size = self.batch_size or min(32, math.ceil(len(encoded) / 50))
+    def _step_size(self, examples: int, parts: int) -> int:
+        """The examples of one step, over all processes and turns."""
+        size = self.batch_size or min(32, math.ceil(examples / parts / 50))
         if self.min_batches:
-            batch_size = min(batch_size, max(_FEWEST_ROWS, len(encoded) // self.min_batches))
-        dense, sparse = _split_parameters(model, self.sparse_lr is not None)
-        device = (dense + sparse)[0].device
-        bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
-        optimizer = self.make_optimizer(params=[{"params": dense}], lr=self.lr)
+            return max(parts, min(size * parts, max(_FEWEST_ROWS, examples // self.min_batches)))
+        return size * parts
+
+    def _optimizer(self, model: nn.Module, dense: list[Tensor]) -> torch.optim.Optimizer:
+        owners: list[Any] = [x for x in model.modules() if hasattr(x, "pretrained_parameters")]
+        known = {id(weight) for owner in owners for weight in owner.pretrained_parameters()}
+        groups = [{"params": [weight for weight in dense if id(weight) not in known]}]
+        if pretrained := [weight for weight in dense if id(weight) in known]:
+            groups.append({"params": pretrained})
+        optimizer = self.make_optimizer(params=groups, lr=self.lr)
         if saved := self._state["optimizer"]:
             numbered = {int(key): value for key, value in saved["state"].items()}  # JSON keys.
             optimizer.load_state_dict(saved | {"state": numbered})
+        return optimizer
+
+    def fit(self, model: Any, data: Any) -> Generator[Progress, None, None]:
+        encoded = model.encode(data)
+        keep_freed_memory()
+        dense, sparse = _split_parameters(model, self.sparse_lr is not None)
+        device = (dense + sparse)[0].device
+        bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
+        loss = torch.autocast(device.type, torch.bfloat16, enabled=bf16)(model.loss)
+        find_gradient = BatchGradient(loss, dense, sparse, self.accumulate)
+        size = self._step_size(len(encoded), find_gradient.parts)
+        optimizer = self._optimizer(model, dense)
 
         for epoch in range(self._state["epoch"], self.epochs):
             model.train()
             average = None
             if self.average_after and has_stalled(self._scores, self.average_after):
                 average = Average(dense + sparse, self._state.get("average"))
-            batches = encoded.batches(batch_size, epoch_generator())
+            batches = encoded.batches(size, epoch_generator())
             # Sums stay on the device, so that no step waits to read a value back.
             total_loss, total_norm, tokens = torch.zeros((), device=device), 0.0, 0
             with split_between_directions(model, device):
                 for step, batch in enumerate(batches):
                     yield Progress(tokens, step / len(batches))
-                    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-                        loss = model.loss(batch)
-                    (loss / batch_size).backward()
-                    rate = self._rate(epoch + step / len(batches))
+                    total_loss += find_gradient(batch, size)
+                    if step + 1 == len(batches):
+                        samples = _samples(model)
+                    rate = self._rate(epoch + step / len(batches), 1 / len(batches))
                     total_norm += self._update(optimizer, dense, sparse, rate)
                     if hasattr(model, "constrain"):
                         model.constrain()
                     if average:
                         average.add_step()
-                    total_loss += loss.detach()
                     tokens += batch.tokens
 
             scalars = {
-                "loss": float(total_loss) / max(1, tokens),
+                "loss": processes.summed(float(total_loss))[0] / max(1, tokens),
                 "gradient_norm": float(total_norm) / len(batches),
                 "learning_rate": self.lr * rate,
             }
@@ -146,7 +181,7 @@ class GradientDescent(KeepsState):
                 raise UserError(f"Training diverged in epoch {epoch + 1}. Lower learner.lr.")
             self._state |= {"epoch": epoch + 1, "optimizer": optimizer.state_dict()}
             self._state["average"] = average and average.stand_in()
-            yield Progress(tokens, scalars=scalars)
+            yield Progress(tokens, scalars=scalars, samples=samples)
 
     @torch.no_grad()
     def _update(
@@ -155,19 +190,41 @@ class GradientDescent(KeepsState):
         """Clip the gradient, take a step, and return the norm before clipping."""
         gradients = [weight.grad for weight in dense if weight.grad is not None]
         tables = [weight for weight in sparse if weight.grad is not None]
+        norm = nn.utils.get_total_norm(gradients + [_by_row(table.grad) for table in tables])
         gradients += [w.grad._values() if w.grad.is_sparse else w.grad for w in tables]
-        norm = nn.utils.get_total_norm(gradients)
         # On a GPU, asking whether clipping is needed would cost more than doing it.
         if self.clip is not None and not (norm.is_cpu and norm <= self.clip):
             torch._foreach_mul_(gradients, (self.clip / norm).clamp_max(1))
-        for group in optimizer.param_groups:
-            group["lr"] = self.lr * rate
+        for group, lr in zip(optimizer.param_groups, (self.lr, self.pretrained_lr), strict=False):
+            group["lr"] = lr * rate
         optimizer.step()
         for table in tables:
             table.add_(table.grad, alpha=-(self.sparse_lr or 0) * rate)
         for weight in dense + sparse:
             weight.grad = None
         return norm
+
+
+def _by_row(gradient: Tensor) -> Tensor:
+    """A sparse gradient's entries, those of one row added up. `coalesce` would wait for a GPU."""
+    if not gradient.is_sparse:
+        return gradient
+    rows, values = gradient._indices()[0], gradient._values()
+    firsts = torch.searchsorted(rows.sort().values, rows.contiguous())
+    return torch.zeros_like(values).index_add_(0, firsts, values)
+
+
+@torch.no_grad()
+def _samples(model: nn.Module) -> dict[str, np.ndarray]:
+    """Values from all over each trained weight and its gradient."""
+    samples = {}
+    for name, weight in model.named_parameters():
+        if (gradient := weight.grad) is not None:
+            gradient = gradient._values() if gradient.is_sparse else gradient
+            for kind, values in ("weights", weight), ("gradients", gradient):
+                stride = values.numel() // _HISTOGRAM_VALUES | 1  # Odd, to meet many columns.
+                samples[f"{kind}/{name}"] = values.flatten()[::stride].clone().numpy(force=True)
+    return samples
 
 
 def _split_parameters(model: nn.Module, allow_sparse: bool) -> tuple[list[Tensor], list[Tensor]]:

@@ -37,6 +37,10 @@ class _Batch:
     rows: np.ndarray
     tokens: int
 
+    def part(self, index: int, parts: int) -> "_Batch | None":
+        rows = self.rows[index::parts]
+        return _Batch(rows, self.tokens // parts) if len(rows) else None
+
 
 class _Objective(nn.Module):
     """A linear classifier's objective over `c`, as a sum over its texts.
@@ -91,10 +95,10 @@ class LinearSGD(GradientDescent):
         decay: float = 0.05,
         clip: float | None = 5.0,
         patience: int | None = None,
+        accumulate: int | None = None,
     ) -> None:
-        super().__init__(
-            epochs, batch_size, torch.optim.SGD, lr, lr, schedule, decay, clip, patience, "fp32"
-        )
+        steps = epochs, batch_size, torch.optim.SGD, lr, lr, schedule, decay, clip
+        super().__init__(*steps, patience, "fp32", accumulate=accumulate)
         self.needs_dev, self._weights = patience is not None, None
 
     def fit(self, model: Any, train: Any) -> Generator[Progress, None, None]:

@@ -14,7 +14,7 @@ from dnlp.data.arrays import Ragged
 from dnlp.data.vectors import Vectors
 from dnlp.devices import to_device
 from dnlp.errors import UserError
-from dnlp.nn import Embedder, WordEmbedder
+from dnlp.nn import ContextEmbedder, Embedder, TransformerEmbedder, WordEmbedder
 from dnlp.nn.cores import map_batches
 
 Embedders = Mapping[str, Callable[..., Embedder] | None]
@@ -31,6 +31,9 @@ class Batch:
     @property
     def tokens(self) -> int:
         return int(self.data.sentences.lengths[self.rows].sum())
+
+    def part(self, index: int, parts: int) -> "Batch | None":
+        return Batch(self.data, self.rows[index::parts]) if index < len(self.rows) else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Network(nn.Module):
             raise UserError("at least one embedder is needed")
         self.embedders: Any = nn.ModuleDict(built)
         self._word_counts = words
+        self.reads_context = any(isinstance(x, ContextEmbedder) for x in built.values())
         self.word_dim = sum(embedder.output_dim for embedder in built.values())
 
     @property
@@ -69,14 +73,25 @@ class Network(nn.Module):
         return [embedder.encode(words) for embedder in self.embedders.values()]
 
     def _embed(self, spellings: list[Ragged], types: np.ndarray) -> Tensor:
-        """(U, D) vectors of some word types."""
+        """(U, D) vectors of some word types, from the embedders that need no context."""
         pairs = zip(self.embedders.values(), spellings, strict=True)
-        return torch.cat([embedder(ids.take(types)) for embedder, ids in pairs], 1)
+        parts = [x(ids.take(types)) for x, ids in pairs if not isinstance(x, ContextEmbedder)]
+        return torch.cat(parts, 1) if parts else torch.empty(len(types), 0, device=self.device)
 
-    def _embed_all(self, words: Sequence[str]) -> Tensor:
+    def _embed_all(self, spellings: list[Ragged]) -> Tensor:
         """Without dropout a word's vector never changes, so prediction embeds each word once."""
-        chunks = np.array_split(np.arange(len(words)), -(-len(words) // PREDICTION_TOKENS))
-        return torch.cat(map_batches(partial(self._embed, self._spell(words)), chunks, self.device))
+        words = len(spellings[0])
+        chunks = np.array_split(np.arange(words), -(-words // PREDICTION_TOKENS))
+        return torch.cat(map_batches(partial(self._embed, spellings), chunks, self.device))
+
+    def _with_context(
+        self, vectors: Tensor, rows: np.ndarray, spellings: list[Ragged], texts: Ragged
+    ) -> Tensor:
+        """(N, D) for each token of `texts`: its row of `vectors`, and its vectors in context."""
+        pairs = zip(self.embedders.values(), spellings, strict=True)
+        readers = ((x, ids) for x, ids in pairs if isinstance(x, ContextEmbedder))
+        parts = [embedder(ids.take(texts.values), texts.offsets) for embedder, ids in readers]
+        return torch.cat([vectors.index_select(0, to_device(rows, vectors.device)), *parts], 1)
 
     def _training_words(self) -> list[str]:
         return list(self._word_counts)
@@ -84,7 +99,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def _compose(self, words: Sequence[str]) -> np.ndarray:
         self.eval()
-        return self._embed_all(words).numpy(force=True)
+        return self._embed_all(self._spell(words)).numpy(force=True)
 
     def word_vectors(self) -> Vectors:
         """Its table of words, a trained one if it can be, or else what its embedders compose."""
@@ -92,6 +107,8 @@ class Network(nn.Module):
         if tables:
             table = max(tables, key=lambda x: x.weight.requires_grad)
             vectors = Vectors(list(table.vocabulary), table.weight[1:].numpy(force=True))
+        elif own := [x for x in self.embedders.values() if isinstance(x, TransformerEmbedder)]:
+            vectors = own[0].vectors()
         else:
             vectors = Vectors(words := self._training_words(), self._compose(words), self._compose)
         return vectors.by_count(self._word_counts)

@@ -1,6 +1,7 @@
 """The neural classifier: embedders, an encoder, pooling and a softmax."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -78,7 +79,7 @@ class NeuralClassifier(Network):
 
     @property
     def _pads(self) -> bool:
-        return self.encoder is not None and not self._pools_itself
+        return self.reads_context or (self.encoder is not None and not self._pools_itself)
 
     def _pool(self, vectors: Tensor, texts: Ragged) -> Tensor:
         """(B, D) from rows of `vectors`, (U, D). A text with no words gets zeros."""
@@ -99,6 +100,15 @@ class NeuralClassifier(Network):
             return self.head(vectors.new_zeros(len(texts), self.pooled_dim))
         return self.head(self._pool(self.input_dropout(vectors), texts))
 
+    def _inputs(self, batch: Batch, embed: Callable[[np.ndarray], Tensor]) -> tuple[Tensor, Ragged]:
+        """Vectors, and the texts as rows of them. `embed` gives those of some word types."""
+        words = batch.data.sentences.take(batch.rows)
+        types, texts = _renumbered(words)
+        if not (self.reads_context and len(words.values)):
+            return embed(types), texts
+        vectors = self._with_context(embed(types), texts.values, batch.data.spellings, words)
+        return vectors, Ragged(np.arange(len(vectors)), texts.offsets)
+
     def encode(self, train: Documents) -> Encoded:
         (words, texts), gold = self.task.spell(train), self.task.targets(train)
         self._counts = TextCounts.of(NGrams().fit(texts), gold, len(words) + 1)
@@ -111,8 +121,7 @@ class NeuralClassifier(Network):
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
         data = batch.data
-        types, texts = _renumbered(data.sentences.take(batch.rows))
-        vectors = self._embed(data.spellings, types)
+        vectors, texts = self._inputs(batch, partial(self._embed, data.spellings))
         gold, costs = (to_device(x[batch.rows], vectors.device) for x in data.targets)
 
         def loss_of(vectors: Tensor) -> Tensor:
@@ -131,13 +140,16 @@ class NeuralClassifier(Network):
         if self.training:
             self.eval()
         words, texts = self.task.spell(data)
-        vectors = self._embed_all(words or [""])
+        encoded = Encoded(texts, self._spell(words or [""]), None)
+        vectors = self._embed_all(encoded.spellings)
         scores = np.empty((len(data), len(self.task.labels)), np.float32)
 
+        def look_up(types: np.ndarray) -> Tensor:
+            return vectors.index_select(0, to_device(types, vectors.device))
+
         def classify(rows: np.ndarray) -> None:
-            types, own = _renumbered(texts.take(rows))
-            used = vectors.index_select(0, to_device(types, vectors.device))
-            scores[rows] = self._scores(used, own).numpy(force=True)
+            inputs = self._inputs(Batch(encoded, rows), look_up)
+            scores[rows] = self._scores(*inputs).numpy(force=True)
 
         tokens = PREDICTION_TOKENS * (1 if self._pads else 4)  # More words then come again.
         map_batches(classify, batching.for_inference(texts.lengths.clip(1), tokens), self.device)

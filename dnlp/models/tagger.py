@@ -34,7 +34,7 @@ class NeuralTagger(Network):
     Args:
         task: a task that has been fitted to the training data.
         embedders: each called with `words`. None switches one off.
-        encoder: called with `input_dim`.
+        encoder: called with `input_dim`. With none, the head reads the embedders' vectors.
         head: called with `input_dim`, `labels` and `scheme`.
         dropout: before and after the encoder.
     """
@@ -45,7 +45,7 @@ class NeuralTagger(Network):
         self,
         task: TokenTagging,
         embedders: Embedders,
-        encoder: Callable[..., Any],
+        encoder: Callable[..., Any] | None,
         head: Callable[..., Any],
         dropout: float = 0.5,
         device: str = "auto",
@@ -53,10 +53,9 @@ class NeuralTagger(Network):
         require_rate(dropout=dropout)
         super().__init__(task.words, embedders)
         self.task = task
-        self.encoder = encoder(input_dim=self.word_dim)
-        self.head = head(
-            input_dim=self.encoder.output_dim, labels=task.labels, scheme=task.label_scheme
-        )
+        self.encoder: Any = encoder and encoder(input_dim=self.word_dim)
+        width = self.word_dim if self.encoder is None else self.encoder.output_dim
+        self.head = head(input_dim=width, labels=task.labels, scheme=task.label_scheme)
         self._targets = task.targets
         if isinstance(self.head, SemiCRFHead) and isinstance(task, SpanTagging):
             self.head.max_length = self.head.max_length or task.longest
@@ -64,11 +63,16 @@ class NeuralTagger(Network):
         self.dropout = Dropout(dropout)
         self.to(choose_device(device))
 
-    def _states(self, vectors: Tensor, words: np.ndarray, mask: np.ndarray) -> Tensor:
+    def _states(self, batch: Batch, vectors: Tensor, words: np.ndarray, mask: np.ndarray) -> Tensor:
         """(B, T, D) states of the tokens, which `words` gives as (B, T) rows of `vectors`."""
-        x = self._spread(vectors, words)
-        states = self.encoder(self.dropout(x), to_device(mask, vectors.device))
-        return self.dropout(states)
+        if self.reads_context:
+            sentences = batch.data.sentences.take(batch.rows)
+            vectors = self._with_context(vectors, words[mask], batch.data.spellings, sentences)
+            words = mask.cumsum().reshape(mask.shape) - 1
+        x = self.dropout(self._spread(vectors, words))
+        if self.encoder is None:
+            return x
+        return self.dropout(self.encoder(x, to_device(mask, vectors.device)))
 
     def encode(self, corpus: Corpus) -> Encoded:
         return Encoded(corpus.sentences, self._spell(corpus.words.types), self._targets(corpus))
@@ -78,7 +82,7 @@ class NeuralTagger(Network):
         data = batch.data
         grid, mask = data.sentences.grid(batch.rows)
         types, words = np.unique(data.sentences.values[grid], return_inverse=True)
-        states = self._states(self._embed(data.spellings, types), words, mask)
+        states = self._states(batch, self._embed(data.spellings, types), words, mask)
         targets = to_device(data.targets[grid], states.device)
         return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
 
@@ -89,11 +93,12 @@ class NeuralTagger(Network):
         decoder = Decoder(len(sentences.values), **decoding)
         if not len(sentences):
             return decoder.tagging
-        vectors = self._embed_all(corpus.words.types)
+        data = Encoded(sentences, self._spell(corpus.words.types), None)
+        vectors = self._embed_all(data.spellings)
 
         def tag(rows: np.ndarray) -> None:
             grid, mask = sentences.grid(rows)
-            states = self._states(vectors, sentences.values[grid], mask)
+            states = self._states(Batch(data, rows), vectors, sentences.values[grid], mask)
             padded = self.head(states, torch.from_numpy(mask.sum(1))).lattice
             scores, offsets = padded.scores[mask.ravel()], offsets_of(padded.lengths)
             decoder.add(Lattice.of(scores, padded.transitions, offsets), grid[mask])

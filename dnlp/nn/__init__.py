@@ -2,13 +2,14 @@
 
 from dnlp.nn.characters import CharCNN, CharLSTM, Highway
 from dnlp.nn.crf import CRF
-from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, Embedder, Lookup
+from dnlp.nn.embedders import AffixEmbedder, CaseEmbedder, ContextEmbedder, Embedder, Lookup
 from dnlp.nn.encoders import ConvEncoder, WindowEncoder
 from dnlp.nn.heads import CRFHead, SemiCRFHead, SoftmaxHead
 from dnlp.nn.ngram_cnn import NGramCNN
 from dnlp.nn.recurrent import GRUEncoder, LSTMEncoder, RNNEncoder
 from dnlp.nn.softmaxes import AdaptiveSoftmax, FullSoftmax, NoiseContrastive
 from dnlp.nn.subwords import SubwordEmbedder
+from dnlp.nn.transformer import TransformerEmbedder
 from dnlp.nn.words import WordEmbedder
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "CaseEmbedder",
     "CharCNN",
     "CharLSTM",
+    "ContextEmbedder",
     "ConvEncoder",
     "Embedder",
     "FullSoftmax",
@@ -32,6 +34,7 @@ __all__ = [
     "SemiCRFHead",
     "SoftmaxHead",
     "SubwordEmbedder",
+    "TransformerEmbedder",
     "WindowEncoder",
     "WordEmbedder",
 ]

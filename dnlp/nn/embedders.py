@@ -29,6 +29,14 @@ class Embedder(nn.Module):
         raise NotImplementedError
 
 
+class ContextEmbedder(Embedder):
+    """Gives a word a vector that depends on its neighbours, so it runs on every token.
+
+    `forward(ids, offsets)` maps a row of `encode` for each of N tokens to (N, output_dim).
+    `offsets` are where each text starts among the tokens, and where the last one stops.
+    """
+
+
 class Lookup(nn.Module):
     """A vector for each symbol, and one for all others. The symbols are part of its state."""
 

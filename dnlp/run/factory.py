@@ -6,7 +6,7 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Union, get_args, get_origin
 
-from dnlp.errors import UserError, suggest
+from dnlp.errors import MissingData, UserError, suggest
 
 TARGET = "_target_"
 _OWN = ("dnlp.models.", "dnlp.nn.", "dnlp.tasks.", "dnlp.features.")
@@ -71,7 +71,7 @@ class Factory:
         loaded = {name: self._loaders[name](path) for name, path in paths.items()}
         try:
             built = self.target(**self.settings | loaded, **given)
-        except SettingError:
+        except (SettingError, MissingData):
             raise
         except ValueError as error:
             raise SettingError(f"{self.key}: {error}") from error

@@ -1,2 +1,2 @@
-# For a classifier: pool the vectors of the words themselves.
+# No encoder: the head, or a classifier's pooling, reads the embedders' vectors.
 {}

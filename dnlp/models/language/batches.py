@@ -18,10 +18,16 @@ class Batch:
     inputs: np.ndarray
     targets: np.ndarray
     is_first: bool = True  # Of its epoch, so there is no state to carry on from.
+    lane: int = 0  # Which part of a larger batch it is. Each carries a state of its own.
 
     @property
     def tokens(self) -> int:
         return self.targets.size
+
+    def part(self, index: int, parts: int) -> "Batch | None":
+        own = slice(index, None, parts)
+        inputs = self.inputs[:, own] if self.targets.ndim == 2 else self.inputs[own]
+        return Batch(inputs, self.targets[..., own], self.is_first, index) if inputs.size else None
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ class NeuralLanguageModel(Network, Predictor):
         require_positive(init=init)
         units = task.units
         super().__init__(dict(zip(units.names, units.counts.tolist(), strict=True)), embedders)
+        if self.reads_context:
+            raise UserError("an embedder that reads whole texts would see the word to predict")
         self.task, self.word_dropout = task, Dropout(word_dropout)
         self.encoder = encoder(input_dim=self.word_dim)
         _refuse_sight_of_the_future(self.encoder, self.word_dim)
@@ -109,7 +111,7 @@ class NeuralLanguageModel(Network, Predictor):
     def _prepare_to_predict(self) -> None:
         if self.training or self._vectors is None or self._vectors.device != self.device:
             self.eval()
-            self._vectors = self._embed_all(self.task.units.names)
+            self._vectors = self._embed_all(self._spellings)
 
     def _targets(self, units: np.ndarray) -> Tensor:
         return to_device(units.astype(np.int64).ravel(), self.device)

@@ -60,6 +60,7 @@ class RecurrentLanguageModel(NeuralLanguageModel):
         self.activation_penalty, self.change_penalty = activation_penalty, change_penalty
         kind = VariationalDropout if variational else Dropout
         self.input_dropout, self.dropout = kind(input_dropout), kind(dropout)
+        self._carried: dict[int, Tensor] = {}
 
     def encode(self, train: Any) -> Streams:
         return Streams(self.task.spell(train).tokens, self.steps, self._rare(), self.vary_steps)
@@ -70,10 +71,10 @@ class RecurrentLanguageModel(NeuralLanguageModel):
     def loss(self, batch: Batch) -> Tensor:
         """Summed over the batch. Batches must come in order."""
         if batch.is_first:
-            self._carried = self._zeros(batch.inputs.shape[1])
+            self._carried[batch.lane] = self._zeros(batch.inputs.shape[1])
         x = self.input_dropout(self._inputs(batch.inputs))
-        outputs, state = self.encoder.carry(x, self._carried)
-        self._carried, dropped = state.detach(), self.dropout(outputs)
+        outputs, state = self.encoder.carry(x, self._carried[batch.lane])
+        self._carried[batch.lane], dropped = state.detach(), self.dropout(outputs)
         loss = self.head.loss(dropped.flatten(0, 1), self._targets(batch.targets))
         if self.activation_penalty:
             loss = loss + batch.tokens * self.activation_penalty * dropped.float().square().mean()
