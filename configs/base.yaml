@@ -14,4 +14,5 @@ run_dir: null  # a new folder under runs/
 vectors: null  # a run that has word vectors, or a GloVe or word2vec file
 gazetteers: null  # files of names, or folders of them
 clusters: null    # a file of word clusters, or a run whose vectors are to be clustered
+init: null     # a run whose model is to be trained further
 expect: null   # a replication's metric, split, floor, published figure and citation

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from dnlp.errors import UserError
 
 if TYPE_CHECKING:
-    from dnlp.api import load, load_vectors, train
+    from dnlp.api import compare, load, load_vectors, train
 
-__all__ = ["UserError", "load", "load_vectors", "train"]
+__all__ = ["UserError", "compare", "load", "load_vectors", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """The experiments and config groups that ship with dnlp. Quick to import."""
 
+import re
 from pathlib import Path
 
 # A wheel has both folders inside the package; a checkout has them beside it.
@@ -31,3 +32,9 @@ def groups() -> dict[str, dict[str, str]]:
         if group:
             found.setdefault(group, {})[option] = summary
     return dict(sorted(found.items()))
+
+
+def classes() -> set[str]:
+    """Every `_target_` in the configs and experiments."""
+    files = (path for root in (CONFIGS, EXPERIMENTS) for path in root.rglob("*.yaml"))
+    return {x for path in files for x in re.findall(r"_target_: ([\w.]+)", path.read_text("utf-8"))}

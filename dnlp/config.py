@@ -12,6 +12,7 @@ from typing import Any, cast
 import hydra
 import numpy as np
 import yaml
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -25,10 +26,13 @@ from dnlp.errors import UserError, suggest
 from dnlp.features import Template
 from dnlp.features.parser import import_paths, split_choices
 from dnlp.features.templates import union
-from dnlp.run.folder import flatten
+from dnlp.run import tuning
+from dnlp.run.folder import CONFIG, Run, flatten
+from dnlp.run.saved import read_manifest
 
 VERSION_BASE = "1.3"
-_PATH_KEYS = ("data.train", "data.dev", "data.test", "vectors", "gazetteers", "clusters", "run_dir")
+_PATH_KEYS = ["data.train", "data.dev", "data.test", "vectors", "gazetteers", "clusters"]
+_PATH_KEYS += ["run_dir", "init"]
 _COLUMN_KEYS = ("data.text", "data.label", "data.separator")
 _TEMPLATE_KEYS = ("model.features", "model.features.templates", "model.features.extra")
 
@@ -45,7 +49,11 @@ class Source:
         return self.name.removesuffix(".yaml").replace("/", "-")
 
 
-def find_experiment(experiment: str | Path | None) -> Source:
+def find_experiment(experiment: str | Path | None, overrides: Sequence[Override] = ()) -> Source:
+    """If none is named, the default one, or else that of the run given as `init`."""
+    runs = [x for x in overrides if x.key_or_group == "init" and not x.is_sweep_override()]
+    if not experiment and runs and runs[-1].value():
+        return _source_like(Path(str(runs[-1].value())).expanduser())
     name, known = str(experiment or catalog.DEFAULT_EXPERIMENT), catalog.experiments()
     path = Path(name).expanduser().absolute()
     if name not in known and path.is_file():
@@ -57,6 +65,22 @@ def find_experiment(experiment: str | Path | None) -> Source:
     if name.removesuffix(".yaml") in known:
         return Source(catalog.EXPERIMENTS, name)
     raise UserError(f"There is no experiment or file '{name}'. {suggest(name, known)}")
+
+
+def _source_like(run: Path) -> Source:
+    """That run's task, model and learner, with the data left open."""
+    if not (file := read_manifest(run)[0].parent / CONFIG).is_file():
+        raise UserError(f"init: there is no {file}. Name the experiment that it was trained with.")
+    theirs = {key: Run(file.parent).config[key] for key in ("task", "model", "learner")}
+    for name in sorted(set(tuning.classes(theirs).values()) - catalog.classes()):
+        raise UserError(
+            f"init: {run} names {name}, which is not one of dnlp's classes. If you trust it, name "
+            "the experiment that it was trained with."
+        )
+    base = yaml.safe_load((catalog.CONFIGS / "base.yaml").read_bytes())
+    node = base | {"defaults": ["_self_", {"data": "files"}]} | theirs
+    ConfigStore.instance().store("tuned", node)
+    return Source(catalog.EXPERIMENTS, "tuned")
 
 
 def quoted(text: str | PurePath) -> str:
@@ -105,7 +129,7 @@ def parse_overrides(overrides: Mapping[str, Any] | Sequence[str]) -> list[Overri
     for line in overrides:
         key, _, value = line.partition("=")
         name = key.lstrip("+")
-        is_text = name in _PATH_KEYS + _TEMPLATE_KEYS
+        is_text = name in (*_PATH_KEYS, *_TEMPLATE_KEYS)
         misread: Any = (
             (int, float) if name in ("gazetteers", *_TEMPLATE_KEYS) else (int, float, list)
         )
@@ -192,6 +216,11 @@ def _explain(error: Exception, source: Source, overrides: Sequence[Override]) ->
         group, _, option = missing.rpartition("/")
         if missing.startswith("data/") and Path(path := missing.removeprefix("data/")).is_file():
             return f"data= takes the name of a data set. For a file, write data.train={path}."
+        if group == "hydra/launcher":
+            return (
+                f"There is no launcher '{option}'. For joblib, submitit_slurm and submitit_local, "
+                "run pip install '.[cluster]' in dnlp's folder."
+            )
         if group in groups:
             return f"{group} has no option '{option}'. {suggest(option, groups[group])}"
         return f"There is no config '{missing}'. {suggest(missing, catalog.experiments())}"

@@ -12,11 +12,17 @@ from typing import Any
 import numpy as np
 
 limit: ContextVar[int | None] = ContextVar("threads", default=None)  # An experiment's `threads`.
+slot: ContextVar[int | None] = ContextVar("slot", default=None)  # Among jobs that run at once.
 
 
 def count() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return limit.get() or usable or 1
+
+
+def share(jobs: int) -> int | None:
+    """The threads for each of some jobs that run at once. For one, any limit that is in force."""
+    return max(1, count() // jobs) if jobs > 1 else limit.get()
 
 
 @contextlib.contextmanager

@@ -7,13 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dnlp import cores
 from dnlp.errors import UserError
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one, and otherwise the CPU."""
+    """`auto` is CUDA where there is one, or else the CPU. A sweep's jobs share out the GPUs."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and (slot := cores.slot.get()) is not None and torch.cuda.is_available():
+        torch.cuda.set_device(slot % torch.cuda.device_count())
     try:  # This also gives `cuda` the index of the current GPU, which other threads do not share.
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

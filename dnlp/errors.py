@@ -12,6 +12,10 @@ class MissingData(UserError):
     """A named data set or a pretrained model that is not here, and cannot be fetched."""
 
 
+class Mismatch(UserError):
+    """A saved model that differs from a new one in more than its words and labels."""
+
+
 def nearest(wrong: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice spelled most like it, in any case. Of those that differ only in case, the last."""
     by_folded = {choice.lower(): choice for choice in choices}

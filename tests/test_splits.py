@@ -15,7 +15,7 @@ import dnlp
 from dnlp.data.documents import Documents
 from dnlp.data.named import SAMPLE
 from dnlp.run import splits, training
-from dnlp.run.experiment import Data
+from dnlp.run.data_settings import Data
 from dnlp.tasks.classification import Classification
 
 SIZES = st.lists(st.integers(1, 40), min_size=1, max_size=4).map(lambda sizes: [30, 2, *sizes])

@@ -13,7 +13,7 @@ import dnlp
 from dnlp.data import mapped
 from dnlp.features.text import Text, whole_lines
 from dnlp.run import splits
-from dnlp.run.experiment import Data
+from dnlp.run.data_settings import Data
 from dnlp.tasks.language import LanguageModelling
 
 LINES = ["It costs 10\xa0000", "a\u2028b , café", "End it now"]

@@ -9,6 +9,7 @@ holdout: 0.1     # the share of train that stands in for a missing dev
 test_holdout: null  # the same for test
 folds: null      # cross-validate with this many
 split_seed: 0
+limit: null      # use at most this many examples of each split
 stand_in: null   # what to train on where a named training file is missing
 
 # For taggers:

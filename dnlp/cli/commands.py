@@ -1,8 +1,9 @@
-"""The commands other than `dnlp train`."""
+"""The commands other than `dnlp train` and `dnlp vectors`."""
 
 import json
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dnlp
@@ -20,7 +21,7 @@ def _open(args: Namespace) -> tuple["TrainedModel", dict[str, Any]]:
     columns = args.columns
     if columns and columns[0] in "[{":
         from dnlp.config import parse_overrides
-        from dnlp.run.experiment import Data
+        from dnlp.run.data_settings import Data
         from dnlp.run.factory import check_settings
 
         columns = parse_overrides([f"columns={columns}"])[0].value()
@@ -65,7 +66,30 @@ def run_export(args: Namespace) -> None:
     dnlp.load(args.run, "cpu", args.trust).export(args.file)
 
 
+def run_compare(args: Namespace) -> None:
+    from dnlp.cli.compare import print_comparisons
+    from dnlp.run.console import show_logs
+
+    show_logs()
+    options = {
+        key: getattr(args, key) for key in ("metric", "split", "baseline", "by_data", "trust")
+    }
+    print_comparisons(dnlp.compare(*args.words, **options), args.format)
+
+
+def run_replicate(args: Namespace) -> None:
+    from dnlp.cli.replicate import replicate
+
+    replicate(args.words, args.quick)
+
+
 def run_inspect(args: Namespace) -> None:
+    if args.errors or args.split:
+        from dnlp.cli.mistakes import print_mistakes
+
+        return print_mistakes(
+            Path(args.run).expanduser(), args.split, args.top, args.json, args.trust
+        )
     description = dnlp.load(args.run, "cpu", args.trust).describe(args.top)
     if args.json:
         print(json.dumps(description, indent=2))

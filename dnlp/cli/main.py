@@ -27,9 +27,11 @@ _COMMANDS = {
     "train": "run an experiment, or resume one",
     "predict": "label or score each input of a file with a trained model",
     "evaluate": "score a trained model on a labelled file",
+    "compare": "group runs by their settings, and test the differences",
+    "replicate": "run homeworks or papers against their expected figures",
     "generate": "draw text from a language model",
     "export": "write a count language model in ARPA format",
-    "inspect": "show a model's size, strongest features and transitions",
+    "inspect": "show a model's size, strongest features and transitions, or a run's mistakes",
     "vectors": "query, score, export or plot word vectors",
     "list": "show the experiments, data sets and config options",
 }
@@ -42,7 +44,7 @@ def _column(word: str) -> str | int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dnlp", description="Train and use NLP models.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
-    train, predict, evaluate, generate, export, inspect, of_vectors, _ = (
+    train, predict, evaluate, compare, replicate, generate, export, inspect, of_vectors, _ = (
         subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         for name, summary in _COMMANDS.items()
     )
@@ -52,8 +54,25 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("words", nargs="*", metavar="EXPERIMENT", help="a name or a YAML file")
     train.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
 
+    replicate.usage = "dnlp replicate [--quick] SET ... [KEY=VALUE ...]"
+    replicate.add_argument(
+        "words", nargs="+", metavar="SET", help="hw1 to hw5, papers, or an experiment"
+    )
+    replicate.add_argument("--quick", action="store_true", help="a short trial, with no results")
+    compare.add_argument(
+        "words", nargs="+", metavar="RUN", help="a run folder, or a folder of them"
+    )
+    compare.add_argument("--metric", help="such as recall or by_type.PER.f1; default: the task's")
+    compare.add_argument("--baseline", help="a run folder or settings; default: the best system")
+    compare.add_argument("--by-data", action="store_true", help="make a table for each data set")
+    compare.add_argument("--format", choices=["text", "markdown", "latex", "csv"], default="text")
+    for command, usual in (compare, "test, or else dev"), (inspect, "dev, or else test"):
+        command.add_argument("--split", choices=["dev", "test"], help=f"default: {usual}")
+    inspect.add_argument("--errors", action="store_true", help="sort the run's mistakes by kind")
+
     for command in predict, evaluate, generate, export, inspect:
         command.add_argument("run", metavar="RUN", help="a run folder, its model/, or a .arpa file")
+    for command in predict, evaluate, generate, export, inspect, compare:
         command.add_argument("--trust", action="store_true", help="let the model run its own code")
     for command in predict, evaluate:
         command.add_argument(
@@ -96,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
         "--n-best", type=int, metavar="N", help="list the N best taggings or classes, as jsonl"
     )
     inspect.add_argument(
-        "--top", type=int, default=5, metavar="N", help="for each label; default: 5"
+        "--top", type=int, default=5, metavar="N", help="for each label or kind; default: 5"
     )
     for command in evaluate, inspect:
         command.add_argument("--json", action="store_true", help="print JSON instead of a table")
@@ -109,9 +128,12 @@ def _run(argv: Sequence[str]) -> None:
         raise UserError(f"There is no command '{argv[0]}'. {suggest(argv[0], _COMMANDS)}")
     args, rest = parser.parse_known_args(argv)
     rest = vectors.take_words(args, rest) if args.command == "vectors" else rest
+    if args.command in ("compare", "replicate"):  # Their words may lie on both sides of an option.
+        args.words += [word for word in rest if not word.startswith("-")]
+        rest = [word for word in rest if word.startswith("-")]
     if rest and argv[0] != "train":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    if args.command == "train" or getattr(args, "trust", False):
+    if args.command in ("train", "replicate") or getattr(args, "trust", False):
         sys.path.append(str(Path.cwd()))  # For a `_target_` in the user's own module.
     if args.command == "train":
         from dnlp.cli.train import train

@@ -1,6 +1,7 @@
 """Tables of results, on stdout."""
 
 import shlex
+import sys
 from typing import Any
 
 from rich import box
@@ -8,10 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from dnlp.cli import markup
 from dnlp.data.files import escaped
 from dnlp.run.experiment import Expectation
 from dnlp.run.folder import Run
-from dnlp.tasks.base import rounded
+from dnlp.tasks.base import lower_is_better, rounded
 
 
 def printable(text: str) -> Text:
@@ -19,13 +21,24 @@ def printable(text: str) -> Text:
     return Text(escaped(text))
 
 
-def _print_table(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> None:
-    table = Table("", box=box.SIMPLE_HEAD, show_edge=False)
-    for name in columns:
-        table.add_column(name.replace("_", " "), justify="right")
-    for label, metrics in rows:
-        table.add_row(printable(label), *(rounded(name, metrics) for name in columns))
-    Console().print(table)
+def print_table(table: markup.Table) -> None:
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for i, name in enumerate(table.header):
+        is_number = i in table.numbers
+        side: Any = "right" if is_number else "left"
+        shown.add_column(printable(name), justify=side, overflow="fold", no_wrap=is_number)
+    for row in table.rows:
+        shown.add_row(*map(printable, row))
+    # Into a file or a pipe, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(shown)
+    for note in table.notes:
+        print(escaped(note))
+
+
+def _print_scores(rows: list[tuple[str, dict[str, Any]]], columns: list[str]) -> None:
+    header = ["", *(name.replace("_", " ") for name in columns)]
+    cells = [[label, *(rounded(name, metrics) for name in columns)] for label, metrics in rows]
+    print_table(markup.Table(header, cells, range(1, len(header))))
 
 
 def print_sets(by_set: dict[str, dict[str, Any]]) -> None:
@@ -34,7 +47,7 @@ def print_sets(by_set: dict[str, dict[str, Any]]) -> None:
     for name, own in by_set.items():
         rows += [(name, own), *((f"  {x}", y) for x, y in own.get("by_section", {}).items())]
     scores = [x for x in ("accuracy", "spearman") if any(x in own for _, own in rows)]
-    _print_table(rows, [*scores, "answered", "questions"])
+    _print_scores(rows, [*scores, "answered", "questions"])
 
 
 def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | None = None) -> None:
@@ -43,7 +56,7 @@ def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | No
     rows = [*splits.items(), *[("  standard deviation", spread or {})] * bool(spread)]
     rows += [(f"  {kind}", x) for kind, x in last.get("by_type", {}).items()]
     scored = (key for x in (last, *splits.values()) for key in x if isinstance(x[key], float))
-    _print_table(rows, [*dict.fromkeys(scored)] + ["tokens"] * ("bits_per_byte" in last))
+    _print_scores(rows, [*dict.fromkeys(scored)] + ["tokens"] * ("bits_per_byte" in last))
     if "by_set" in last:
         print(f"\nBy set ({name}):")
         print_sets(last["by_set"])
@@ -51,7 +64,7 @@ def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | No
         print(f"Spans are scored in {last['mode']} mode.")
     if by_class := last.get("by_class"):
         print(f"\nBy class ({name}):")
-        _print_table(list(by_class.items()), ["precision", "recall", "f1", "texts"])
+        _print_scores(list(by_class.items()), ["precision", "recall", "f1", "texts"])
 
 
 def _has_task(run: Run, module: str) -> bool:
@@ -81,7 +94,7 @@ def print_run(run: Run) -> None:
     if expect and expect.floor is not None and expect.metric in metrics.get(expect.split, {}):
         value = rounded(expect.metric, metrics[expect.split])
         line = f"{expect.split} {expect.metric} {value}; floor {expect.floor}"
-        line += " (lower is better)" * expect.is_ceiling
+        line += " (lower is better)" * lower_is_better(expect.metric)
         if expect.published is not None:
             line += f"; published {expect.published} ({expect.citation})"
         print(line)

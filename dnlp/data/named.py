@@ -78,6 +78,15 @@ def is_available(reference: str) -> bool:
     return name in DOWNLOADS or name in FOLDERS or _find(_place(name)) is not None
 
 
+def subset_in_place_of(reference: str) -> str | None:
+    """`named:a/b.subset.txt`, if that is here and `named:a/b.txt` is not."""
+    name = reference.removeprefix(PREFIX)
+    subset = name.removesuffix(".txt") + ".subset.txt"
+    if name == reference or name not in DOWNLOADS or _find(_place(name)):
+        return None
+    return PREFIX + subset if _find(_place(subset)) else None
+
+
 def locate_all(reference: str | Path) -> list[Path]:
     """A file, or all the files under a folder except for its licence, notes and hidden files."""
     if not (root := locate(reference)).is_dir():

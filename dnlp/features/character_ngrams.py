@@ -1,7 +1,7 @@
 """The character n-grams of words (Bojanowski et al., 2017)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from dnlp.data.arrays import Ragged, numbered
@@ -27,6 +27,9 @@ class CharacterNGrams:
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
 
     def __call__(self, words: Sequence[str]) -> Ragged:
         known = self._numbers

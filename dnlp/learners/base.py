@@ -22,8 +22,8 @@ class Learner(Protocol):
 
     So that a wrong pair is refused early, it may have a `name` and say which method it `needs` of a
     model, and a model may list the names of its `unfit_learners`. It may also `check(splits)`;
-    `hear(score)`, each epoch's dev score with higher as better; name the split it `fits_on`; and say
-    that it `shares_work` between the processes of `torchrun`.
+    `hear(score)`, each epoch's dev score with higher as better; name the split it `fits_on`; and
+    say that it `shares_work` between the processes of `torchrun`.
     """
 
     epochs: int  # The most that `fit` runs; 1 for counting.

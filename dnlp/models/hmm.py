@@ -124,8 +124,10 @@ class HMM(CountedTagger):
         }
         size = {"words": len(words), "suffixes": sum(len(rows) for rows, _ in self._suffixes)}
         size["nonzero counts"] = int(np.count_nonzero(self.emitted) + np.count_nonzero(self.steps))
-        transitions = description.transitions(self._transitions, self.labels)
-        return {"size": size, "features": likeliest, "transitions": transitions}
+        return {"size": size, "features": likeliest}
+
+    def named_transitions(self) -> description.Transitions:
+        return description.transitions(self._transitions, self.labels)
 
     def state_dict(self) -> dict[str, Any]:
         return {"emitted": self.emitted, "steps": self.steps}

@@ -99,8 +99,10 @@ class InducedHMM(LatticeTagger):
             for state, label in enumerate(self.labels)
         }
         size = {"words": len(words), "states": len(self.labels)}
-        transitions = description.transitions(self.transitions, self.labels)
-        return {"size": size, "features": commonest, "transitions": transitions}
+        return {"size": size, "features": commonest}
+
+    def named_transitions(self) -> description.Transitions:
+        return description.transitions(self.transitions, self.labels)
 
 
 class MultinomialHMM(InducedHMM):

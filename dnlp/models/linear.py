@@ -166,11 +166,11 @@ class FeatureTagger(LatticeTagger):
             found[label] = features[best].tolist(), weights[best].tolist()
         names = iter(self.features.names([x for features, _ in found.values() for x in features]))
         strongest = {label: [(next(names), x) for x in found[label][1]] for label in found}
-        report = {"size": size, "features": strongest}
-        if self.has_transitions:
-            transitions = self.layout.transitions(self.weights) + self.barriers
-            report["transitions"] = description.transitions(transitions, self.labels)
-        return report
+        return {"size": size, "features": strongest}
+
+    def named_transitions(self) -> description.Transitions | None:
+        transitions = self.layout.transitions(self.weights) + self.barriers
+        return description.transitions(transitions, self.labels) if self.has_transitions else None
 
     def _evidence_for(self, label: int) -> tuple[np.ndarray, np.ndarray]:
         return self.layout.of_label(self.weights, label)

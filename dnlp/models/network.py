@@ -1,5 +1,6 @@
 """What the neural taggers and classifiers share: embedders, and batches of spelled words."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,12 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from dnlp.data import batching
-from dnlp.data.arrays import Ragged
+from dnlp.data.arrays import Ragged, offsets_of
 from dnlp.data.vectors import Vectors
 from dnlp.devices import to_device
 from dnlp.errors import UserError
+from dnlp.models import inheritance
 from dnlp.nn import ContextEmbedder, Embedder, TransformerEmbedder, WordEmbedder
 from dnlp.nn.cores import map_batches
+
+log = logging.getLogger(__name__)
 
 Embedders = Mapping[str, Callable[..., Embedder] | None]
 PREDICTION_TOKENS = 2048  # A batch's activations then stay in the processor's cache.
@@ -44,12 +48,17 @@ class Encoded:
     spellings: list[Ragged]  # Each embedder's ids for each word type.
     targets: Any
     draw: Callable[..., list[np.ndarray]] = batching.for_training
+    pieces: np.ndarray | None = None  # Of each sentence, if they are what is padded, not words.
 
     def __len__(self) -> int:
         return len(self.sentences)
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.sentences.lengths if self.pieces is None else self.pieces
+
     def batches(self, size: int, rng: np.random.Generator) -> list[Batch]:
-        return [Batch(self, rows) for rows in self.draw(self.sentences.lengths, size, rng)]
+        return [Batch(self, rows) for rows in self.draw(self.lengths, size, rng)]
 
 
 class Network(nn.Module):
@@ -69,8 +78,30 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def check(self, splits: Any) -> None:
+        tables = [x for x in self.embedders.values() if isinstance(x, WordEmbedder)]
+        if not all(x.is_pretrained or x.table.weight.requires_grad for x in tables):
+            log.warning("The frozen word vectors are random. Give pretrained ones as vectors=.")
+
+    def inherit(self, old: "Network") -> None:
+        inheritance.take_symbols(self, old)
+        inheritance.take_weights(self, old, self._named_axes(), old._named_axes())
+
+    def _named_axes(self) -> dict[str, inheritance.Axes]:
+        """Of the weights that grow with the words or the labels."""
+        return inheritance.table_axes(self)
+
     def _spell(self, words: Sequence[str]) -> list[Ragged]:
         return [embedder.encode(words) for embedder in self.embedders.values()]
+
+    def _encoded(
+        self, texts: Ragged, words: Sequence[str], targets: Any = None, **how: Any
+    ) -> Encoded:
+        spellings = self._spell(words)
+        for embedder, ids in zip(self.embedders.values(), spellings, strict=True):
+            if isinstance(embedder, ContextEmbedder):
+                how["pieces"] = np.diff(offsets_of(ids.lengths[texts.values])[texts.offsets])
+        return Encoded(texts, spellings, targets, **how)
 
     def _embed(self, spellings: list[Ragged], types: np.ndarray) -> Tensor:
         """(U, D) vectors of some word types, from the embedders that need no context."""

@@ -15,6 +15,7 @@ from dnlp.data.documents import Documents
 from dnlp.devices import choose_device, to_device
 from dnlp.errors import require_positive, require_rate
 from dnlp.features.bags import NGrams
+from dnlp.models.inheritance import Axes
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
 from dnlp.models.telling import TextCounts
 from dnlp.nn.cores import map_batches
@@ -73,6 +74,10 @@ class NeuralClassifier(Network):
     def _training_words(self) -> list[str]:
         return self.task.vocabulary.strings  # A saved classifier has no counts.
 
+    def _named_axes(self) -> dict[str, Axes]:
+        last = (f"head.{len(self.head) - 1}.{name}" for name in ("weight", "bias"))
+        return super()._named_axes() | dict.fromkeys(last, (self.task.labels,))
+
     @property
     def _pools_itself(self) -> bool:
         return self.pooling == "max" and hasattr(self.encoder, "maximum")
@@ -116,7 +121,7 @@ class NeuralClassifier(Network):
         is_long = self.encoder and self.device.type != "cpu" and texts.lengths.max() > _SHORT_TEXT
         draw = batching.with_empty_rows if self._pads or is_long else batching.at_random
         costs = self.task.costs(train)
-        return Encoded(texts, self._spell(words), (gold, costs / costs.mean()), draw)
+        return self._encoded(texts, words, (gold, costs / costs.mean()), draw=draw)
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
@@ -140,7 +145,7 @@ class NeuralClassifier(Network):
         if self.training:
             self.eval()
         words, texts = self.task.spell(data)
-        encoded = Encoded(texts, self._spell(words or [""]), None)
+        encoded = self._encoded(texts, words or [""])
         vectors = self._embed_all(encoded.spellings)
         scores = np.empty((len(data), len(self.task.labels)), np.float32)
 
@@ -152,7 +157,7 @@ class NeuralClassifier(Network):
             scores[rows] = self._scores(*inputs).numpy(force=True)
 
         tokens = PREDICTION_TOKENS * (1 if self._pads else 4)  # More words then come again.
-        map_batches(classify, batching.for_inference(texts.lengths.clip(1), tokens), self.device)
+        map_batches(classify, batching.for_inference(encoded.lengths.clip(1), tokens), self.device)
         return Classified(scores, True, n_best)
 
     def describe(self, top: int) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from dnlp.devices import choose_device, to_device
 from dnlp.errors import require_rate
 from dnlp.models import description
 from dnlp.models.decoding import Decoder
+from dnlp.models.inheritance import Axes
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
 from dnlp.nn import SemiCRFHead
 from dnlp.nn.cores import map_batches
@@ -75,7 +76,7 @@ class NeuralTagger(Network):
         return self.dropout(self.encoder(x, to_device(mask, vectors.device)))
 
     def encode(self, corpus: Corpus) -> Encoded:
-        return Encoded(corpus.sentences, self._spell(corpus.words.types), self._targets(corpus))
+        return self._encoded(corpus.sentences, corpus.words.types, self._targets(corpus))
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
@@ -93,7 +94,7 @@ class NeuralTagger(Network):
         decoder = Decoder(len(sentences.values), **decoding)
         if not len(sentences):
             return decoder.tagging
-        data = Encoded(sentences, self._spell(corpus.words.types), None)
+        data = self._encoded(sentences, corpus.words.types)
         vectors = self._embed_all(data.spellings)
 
         def tag(rows: np.ndarray) -> None:
@@ -103,11 +104,16 @@ class NeuralTagger(Network):
             scores, offsets = padded.scores[mask.ravel()], offsets_of(padded.lengths)
             decoder.add(Lattice.of(scores, padded.transitions, offsets), grid[mask])
 
-        map_batches(tag, batching.for_inference(sentences.lengths, PREDICTION_TOKENS), self.device)
+        map_batches(tag, batching.for_inference(data.lengths, PREDICTION_TOKENS), self.device)
         return decoder.tagging
 
     def describe(self, top: int) -> dict[str, Any]:
-        report: dict[str, Any] = {"size": self._size(encoder=self.encoder, head=self.head)}
-        if named := getattr(self.head, "named_transitions", lambda: None)():
-            report["transitions"] = description.transitions(named[1].numpy(force=True), named[0])
-        return report
+        return {"size": self._size(encoder=self.encoder, head=self.head)}
+
+    def named_transitions(self) -> description.Transitions | None:
+        named = getattr(self.head, "named_transitions", lambda: None)()
+        return named and description.transitions(named[1].numpy(force=True), named[0])
+
+    def _named_axes(self) -> dict[str, Axes]:
+        own = getattr(self.head, "named_axes", {})
+        return super()._named_axes() | {f"head.{key}": axes for key, axes in own.items()}

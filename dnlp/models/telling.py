@@ -52,5 +52,6 @@ class TextCounts:
             places = 1 + strongest(values[1:], top, above=0)
             return [(name(int(self.features[i])), float(values[i])) for i in places]
 
-        odds = dict(zip(labels, map(best, self.log_odds().T), strict=True))
+        # A tuned model may have had no text of its last classes.
+        odds = dict(zip(labels, map(best, self.log_odds().T), strict=False))
         return {"log_odds": odds, "information_gain": best(self.information_gain())}

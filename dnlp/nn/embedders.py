@@ -54,6 +54,12 @@ class Lookup(nn.Module):
         indices = to_device(ids, self.weight.device)
         return F.embedding(indices, self.weight, sparse=self.sparse and not self.weight.is_mps)
 
+    def add_symbols(self, symbols: Iterable[str]) -> None:
+        """Those that are new get rows of zeros."""
+        self.vocabulary = Vocabulary([*self.vocabulary, *symbols])
+        added = len(self.vocabulary) + 1 - len(self.weight)
+        self.weight.data = F.pad(self.weight.data, (0, 0, 0, added))
+
     def get_extra_state(self) -> list[str]:
         return list(self.vocabulary)
 

@@ -32,6 +32,10 @@ class CRFHead(nn.Module):
         self.labels = labels
         self.emissions = nn.Linear(input_dim, len(labels))
         self.crf = CRF(labels, scheme if constrained else None)
+        self.named_axes = {  # For growing the set of labels.
+            **dict.fromkeys(["emissions.weight", "emissions.bias"], (labels,)),
+            **dict.fromkeys(["crf.weight", "crf.allowed"], ([*labels, None],) * 2),
+        }
 
     def forward(self, states: Tensor, lengths: Tensor) -> LinearChain:
         return self.crf.distribution(self._scores(states), lengths)
@@ -108,6 +112,11 @@ class SemiCRFHead(nn.Module):
         self.spans = nn.Linear(hidden_dim, size)
         self.transitions = nn.Parameter(torch.zeros(size + 1, size + 1))
         self.register_buffer("path_of_tag", torch.tensor(segments.path_of_tag(size)), False)
+        self.named_axes = {
+            **dict.fromkeys(["ahead.weight", "ahead.bias"], ([*labels, *range(hidden_dim)],)),
+            **dict.fromkeys(["spans.weight", "spans.bias"], (self.labels,)),
+            "transitions": ([*self.labels, None],) * 2,
+        }
 
     def _windows(self, x: Tensor) -> Tensor:
         """(B, T, K, D) each token's row of `x`, and those of the K - 1 after it."""

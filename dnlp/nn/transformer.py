@@ -47,6 +47,7 @@ class TransformerEmbedder(ContextEmbedder):
         name: a model on the Hugging Face Hub, or a folder with one.
         freeze: leave its weights as they are.
         pooling: of a word's pieces.
+        recase: read `JAPAN` as `Japan` where that has fewer pieces, as a headline's words do.
         window: the most pieces that it reads at once; by default all that it can, up to 512.
         architecture: as JSON, for an embedder that is about to be loaded. `name` is then unused.
     """
@@ -57,6 +58,7 @@ class TransformerEmbedder(ContextEmbedder):
         name: str | None = None,
         freeze: bool = False,
         pooling: Literal["first", "mean"] = "first",
+        recase: bool = False,
         window: int | None = None,
         architecture: str | None = None,
     ) -> None:
@@ -69,7 +71,7 @@ class TransformerEmbedder(ContextEmbedder):
         else:
             raise UserError("name a Transformer, such as distilbert/distilbert-base-cased")
         self.network.requires_grad_(not freeze)
-        self.freeze, self.pooling = freeze, pooling
+        self.freeze, self.pooling, self.recase = freeze, pooling, recase
         self.output_dim = self.network.config.hidden_size
 
         longest, marks = self._marks["longest"], len(self._marks["before"] + self._marks["after"])
@@ -88,10 +90,19 @@ class TransformerEmbedder(ContextEmbedder):
         return list(self.network.parameters())
 
     def encode(self, words: Sequence[str]) -> Ragged:
+        rows = self._cut(words)
+        capitals = [i for i, word in enumerate(words) if self.recase and word.isupper()]
+        for i, pieces in zip(
+            capitals, self._cut([words[i].title() for i in capitals]), strict=True
+        ):
+            rows[i] = min(rows[i], pieces, key=len)
+        return Ragged.from_rows(rows)
+
+    def _cut(self, words: Sequence[str]) -> list[list[int]]:
         self._tokenizer.encode_special_tokens = True  # A user's "[SEP]" is only text.
         # Byte-level vocabularies spell the start of a word with the space before it.
         cut = self._tokenizer.encode_batch([f" {x}" for x in words], add_special_tokens=False)
-        return Ragged.from_rows([x.ids or [self._marks["unknown"]] for x in cut])
+        return [x.ids or [self._marks["unknown"]] for x in cut]
 
     def forward(self, ids: Ragged, offsets: np.ndarray) -> Tensor:
         windows, places = slide(Ragged(ids.values, ids.offsets[offsets]), self._room)

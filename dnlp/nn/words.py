@@ -51,8 +51,6 @@ class WordEmbedder(Embedder):
         require_positive(dim=dim)
         self.dropout, self.singleton_dropout = dropout, singleton_dropout
         if vectors is None:
-            if freeze and words:
-                log.warning("The frozen word vectors are random. Give pretrained ones as vectors=.")
             vectors = Vectors([], np.empty((0, 100 if dim is None else dim), np.float32))
         vectors = as_vectors(vectors).covering(words).resized(dim)
         self.output_dim = vectors.matrix.shape[1]
@@ -90,6 +88,15 @@ class WordEmbedder(Embedder):
                 100 * sum(covered) / sum(words.values()),
                 100 * len(covered) / len(words),
             )
+
+    def start_from(self, old: "WordEmbedder") -> None:
+        """Unless it has a pretrained vector, a word starts from what `old` would read it as."""
+        if not (self.is_pretrained or self.closed):
+            weight = self.table.weight.detach()
+            sources = np.append(UNKNOWN, old.encode(list(self.table.vocabulary)).values)
+            rows = np.flatnonzero((sources != UNKNOWN) | (not self.table.weight.requires_grad))
+            weight[rows] = old.table.weight.detach()[sources[rows]].to(weight.device)
+        self.is_pretrained = True
 
     def encode(self, words: Sequence[str]) -> Ragged:
         return Ragged.of_one_each(map(self.table.vocabulary.find, words))

@@ -4,23 +4,42 @@ import contextlib
 import logging
 import sys
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from logging.handlers import MemoryHandler
 from pathlib import Path
 
+from dnlp import processes
+
 _LOGGER = logging.getLogger("dnlp")
+_beside: ContextVar[str | None] = ContextVar("job", default=None)
 
 
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time: a progress bar swaps sys.stderr to keep lines above itself.
         label = "warning: " * (record.levelno == logging.WARNING)
-        print(label + record.getMessage(), file=sys.stderr)
+        job = f"{_beside.get()}: " if _beside.get() else ""
+        sys.stderr.write(f"{job}{label}{record.getMessage()}\n")
+
+
+@contextlib.contextmanager
+def beside_others(job: str) -> Iterator[None]:
+    """Name the job on each line, and draw no progress bar."""
+    token = _beside.set(job)
+    try:
+        yield
+    finally:
+        _beside.reset(token)
+
+
+def _shares_screen() -> bool:
+    return bool(_beside.get() or processes.rank())
 
 
 def show_logs() -> None:
     """Print dnlp's logs, unless the program has set up logging of its own."""
     if _LOGGER.level == logging.NOTSET:
-        _LOGGER.setLevel(logging.INFO)
+        _LOGGER.setLevel(logging.ERROR if processes.rank() else logging.INFO)
     if not _LOGGER.hasHandlers():
         _LOGGER.addHandler(_ToStderr())
 
@@ -70,7 +89,7 @@ def progress_bar(epochs: int) -> Iterator[Callable[[float, float], None]]:
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=not (console.is_terminal or console.is_jupyter) or _shares_screen(),
     ) as bar:
         task = bar.add_task("starting", total=epochs, speed=0)
 

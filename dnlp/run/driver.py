@@ -1,23 +1,20 @@
 """The one driver: check an experiment, claim its folder, train its folds and model, save."""
 
-import hashlib
 import json
 import logging
 import shlex
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dnlp import cores
-from dnlp.data import named
-from dnlp.data.archives import data_files
-from dnlp.data.files import checksum, write_text
+from dnlp import cores, processes
 from dnlp.errors import UserError
 from dnlp.models.base import word_vectors_of
-from dnlp.run import console, environment, folder, folds, projector, reuse, splits
+from dnlp.processes import on_first
+from dnlp.run import console, environment, folder, folds, projector, reuse, scored, splits
 from dnlp.run.board import Board
 from dnlp.run.experiment import Experiment
 from dnlp.run.factory import Factory
@@ -31,55 +28,60 @@ log = logging.getLogger(__name__)
 
 
 def train(config: dict[str, Any], label: str = "run") -> Run:
-    """Run or resume an experiment. `label` names its folder if the config does not."""
+    """Run or resume an experiment. `label` names its folder if the config does not.
+
+    Under `torchrun` every process runs this, but only the first touches the folder.
+    """
     started = time.perf_counter()
+    processes.join()
     experiment = Experiment(config, reuse.loaders())
-    with console.recorded_log() as log_to, cores.limited(experiment.threads):
+    threads = experiment.threads or cores.share(processes.count_here())
+    with console.recorded_log() as log_to, cores.limited(threads), ExitStack() as held:
         inputs = experiment.data.files().values()
-        checksums = {x: _checksum(x, x in inputs) for x in dict.fromkeys(experiment.files)}
+        checksums = {
+            x: environment.checksum_of(x, x in inputs) for x in dict.fromkeys(experiment.files)
+        }
+        if checksums != on_first(checksums.copy):
+            raise UserError("This process has other data than the first. Give all the same files.")
         path = Path(experiment.run_dir).expanduser() if experiment.run_dir else None
-        if path:
-            folder.check_reusable(path, experiment.config, checksums)
-            if folder.is_finished(path):
-                log.info(f"{path} is already finished, and is left as it is.")
-                return Run(path.absolute())
+        if path and on_first(folder.holds_finished, path, experiment.config, checksums):
+            log.info(f"{path} is already finished, and is left as it is.")
+            return Run(path.absolute())
 
         # Everything that a user's mistake can stop comes before the folder is made.
         task = experiment.task()
         source = splits.read_training_data(task, experiment.data)
         fold_of = splits.assign_folds(task, source["train"], experiment.data)
         training = _set_up(experiment, source, started)
-        if experiment.note:
-            log.warning(experiment.note)
+        for note in experiment.notes:
+            log.warning(note)
 
-        path = path or folder.new_folder(label)
-        with folder.claim(path, experiment.config, environment.describe(training.model, checksums)):
-            if not folder.is_finished(path):  # Another process may have just finished it.
-                log_to(path / folder.LOG)
-                log.info(f"Run folder: {path}")
-                try:
-                    _run(training, path, source["train"], fold_of)
-                except KeyboardInterrupt:
-                    words = ["dnlp", "train", str(path / folder.CONFIG), f"run_dir={path}"]
-                    log.info(f"Interrupted. Resume with: {shlex.join(words)}")
-                    raise
-    return Run(path.absolute())
+        def claim(path: Path) -> Path:
+            described = environment.describe(training.model, checksums)
+            held.enter_context(folder.claim(path, experiment.config, described))
+            log_to(path / folder.LOG)
+            return path
 
-
-def _checksum(reference: str, is_data: bool) -> str:
-    """For a folder, those of its files. In data, their names are labels and count too."""
-    if is_data and (root := named.locate(reference)).is_dir():
-        listing = [(path.relative_to(root).as_posix(), checksum(path)) for path in data_files(root)]
-        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
-    return " ".join(map(checksum, named.locate_all(reference)))
+        place = on_first(lambda: claim(path or folder.new_folder(label)))
+        if not on_first(folder.is_finished, place):  # Another run may have just finished it.
+            log.info(f"Run folder: {place}")
+            try:
+                _run(training, place, source["train"], fold_of)
+            except KeyboardInterrupt:
+                words = ["dnlp", "train", str(place / folder.CONFIG), f"run_dir={place}"]
+                log.info(f"Interrupted. Resume with: {shlex.join(words)}")
+                raise
+    return Run(place.absolute())
 
 
 def _set_up(experiment: Experiment, source: Splits, started: float) -> Training:
     environment.reseed(experiment.seed, 0)
     task, learner = experiment.task(), experiment.learner()
     _check_task(task, experiment.model)
-    data = splits.prepare(task, source, experiment.data, learner.needs_dev)
+    data = splits.prepare(task, source, experiment.data, learner.needs_dev, experiment.origin)
     model = experiment.model(task=task, device=experiment.device)
+    if experiment.origin:
+        experiment.origin.pass_on_model(model)
     _check(model, learner, data)
     return Training(experiment, task, model, learner, data, started)
 
@@ -101,21 +103,29 @@ def _check(model: Any, learner: Any, data: dict[str, Any]) -> None:
             f"learner={name} cannot train a {type(model).__name__}. "
             + getattr(model, "learner_advice", "Start from one of the recipes in `dnlp list`.")
         )
+    if processes.count() > 1 and not getattr(learner, "shares_work", False):
+        raise UserError(
+            f"learner={name} cannot share its work between processes. Run it without torchrun."
+        )
     for part in model, learner:
         if hasattr(part, "check"):
             part.check(data)
 
 
 def _run(training: Training, path: Path, examples: Any, fold_of: np.ndarray | None) -> None:
-    experiment, validated = training.experiment, {}
+    validated = {}
     if fold_of is not None:
         validated = _cross_validate(training, path, examples, fold_of)
         log.info("Training the model that is saved, on all the folds.")
-    metrics = validated | training.run(path)
+    on_first(_save, training, path, validated | training.run(path))
+
+
+def _save(training: Training, path: Path, metrics: dict[str, Any]) -> None:
+    experiment = training.experiment
     trained = TrainedModel(training.task, training.model)
     save_model(path / "model", trained, experiment.task, experiment.model)
     _project(path, training.model)
-    metrics |= {"note": experiment.note} if experiment.note else {}
+    metrics |= {"note": " ".join(experiment.notes)} if experiment.notes else {}
     metrics["seconds"] = time.perf_counter() - training.started
     _mark_finished(path, folder.METRICS, metrics)
 
@@ -137,23 +147,32 @@ def _cross_validate(
 ) -> dict[str, Any]:
     """Train once without each fold, and score on it. With no test data, the mean is `test`."""
     places = [path / "folds" / str(fold + 1) for fold in range(fold_of.max() + 1)]
-    scores, metric = [], whole.task.metric
+    metric = whole.task.metric
     for fold, place in enumerate(places):
-        if not (place / folder.FOLD_METRICS).exists():
-            place.mkdir(parents=True, exist_ok=True)
+        if not on_first(_has_scores, place):
             parts = {"train": fold_of != fold, "test": fold_of == fold}
             source = {split: examples.select(np.flatnonzero(x)) for split, x in parts.items()}
             with console.quietly():
                 metrics = _set_up(whole.experiment, source, time.perf_counter()).run(place)
-            _mark_finished(place, folder.FOLD_METRICS, metrics)
-        scores.append(json.loads((place / folder.FOLD_METRICS).read_bytes())["test"])
-        log.info(f"fold {fold + 1}/{len(places)}  {metric} {rounded(metric, scores[-1])}")
+            on_first(_mark_finished, place, folder.FOLD_METRICS, metrics)
+        scores = on_first(_scores, place)
+        log.info(f"fold {fold + 1}/{len(places)}  {metric} {rounded(metric, scores)}")
+    return on_first(_sum_up, whole, path, places, fold_of)
 
-    summary = folds.summarize(scores)
+
+def _has_scores(fold: Path) -> bool:
+    files = fold / folder.FOLD_METRICS, scored.statistics_file(fold, "test")
+    return all(map(Path.exists, files))
+
+
+def _scores(fold: Path) -> dict[str, Any]:
+    return json.loads((fold / folder.FOLD_METRICS).read_bytes())["test"]
+
+
+def _sum_up(whole: Training, path: Path, places: list[Path], fold_of: np.ndarray) -> dict[str, Any]:
+    summary = folds.summarize(list(map(_scores, places)))
     with closing(Board(path / "folds", whole.experiment.config, 0)) as board:
         board.results("cross_validation", summary["mean"], 0)
     names = ["cross_validation"] + ["test"] * ("test" not in whole.data)
-    lines = folds.in_input_order([x / "predictions" / "test.jsonl" for x in places], fold_of)
-    (path / "predictions").mkdir(exist_ok=True)
-    write_text(path / "predictions" / f"{names[-1]}.jsonl", lines)
+    scored.write(path, names[-1], *scored.of_folds(places, fold_of))
     return dict(zip(names, [summary, summary["mean"]], strict=False))

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from dnlp.data import named
-from dnlp.data.readers import Columns
-from dnlp.errors import UserError, require_positive, require_rate
+from dnlp.errors import UserError, require_positive
+from dnlp.run.data_settings import SPLITS, Data
 from dnlp.run.factory import TARGET, Factory, check_settings
+from dnlp.run.tuning import Origin
+from dnlp.tasks.base import lower_is_better
 
-SPLITS = ("train", "dev", "test")
 # Keys that name files, at any depth, and the folder of named data in which to look for a bare name.
 _FILE_KEYS = {"vectors": "glove", "gazetteers": "gazetteers", "clusters": None, "tag_ids": None}
-_FILE_KEYS |= {"runs": None}
+_FILE_KEYS |= {"runs": None, "init": None}
 _SHARED = ("vectors", "gazetteers", "clusters")  # Given to whichever part of the model takes them.
-_OF_RUNS = ("vectors", "clusters")
+_OF_RUNS = ("vectors", "clusters", "init")
 
 
 def _model_of(path: str) -> str:
@@ -24,54 +25,11 @@ def _model_of(path: str) -> str:
 
 
 @dataclass
-class Data:
-    """The keys of `configs/data/files.yaml`."""
-
-    EVERY_TASK: ClassVar = ("format", "encoding", "columns", "language")  # Read files with these.
-
-    name: str | None = None
-    train: str | None = None
-    dev: str | None = None
-    test: str | None = None
-    format: str | None = None
-    encoding: str = "utf-8"
-    columns: Columns = None
-    language: str = "en"
-    text: str | int | None = None
-    label: str | int | None = None
-    header: bool | None = None
-    separator: str | None = None
-    keep_blank: bool | None = None
-    relabel: Mapping[Any, Any] | None = None
-    phrases: Literal["all", "distinct"] | None = None
-    holdout: float = 0.1
-    test_holdout: float | None = None
-    folds: int | None = None
-    split_seed: int = 0
-    stand_in: str | None = None
-
-    def files(self) -> dict[str, str]:
-        return {split: path for split in SPLITS if (path := getattr(self, split))}
-
-    def reading(self) -> dict[str, Any]:
-        """The settings that a task reads files with."""
-        ours = (*SPLITS, "name", "holdout", "test_holdout", "folds", "split_seed", "stand_in")
-        given = {key: x for key, x in asdict(self).items() if x is not None and key not in ours}
-        return {key: getattr(self, key) for key in self.EVERY_TASK} | given
-
-    def check(self) -> None:
-        require_rate(**{"data.holdout": self.holdout, "data.test_holdout": self.test_holdout or 0})
-        if self.folds is not None and self.folds < 2:
-            raise UserError(f"data.folds must be 2 or more, or null; got {self.folds}.")
-        if self.test and self.test_holdout:
-            raise UserError("data.test and data.test_holdout are both set. Make one of them null.")
-
-
-@dataclass
 class Expectation:
     """What a replication should reach.
 
     A paper's `table` has the published figure and the floor of each `cell`, in place of those two.
+    One that `needs_gpu` would take hours on a CPU.
     """
 
     metric: str
@@ -81,6 +39,7 @@ class Expectation:
     citation: str | None = None
     cell: str | None = None
     table: Mapping[str, list[float]] | None = None
+    needs_gpu: bool = False
 
     def __post_init__(self) -> None:
         if self.table is not None:
@@ -88,10 +47,9 @@ class Expectation:
         elif self.floor is None:
             raise UserError("The experiment does not set expect.floor.")
 
-    @property
-    def is_ceiling(self) -> bool:
-        """Whether a run reaches the floor by scoring no more than it."""
-        return self.metric.endswith(("perplexity", "error", "bits_per_byte"))
+    def is_met_by(self, score: float) -> bool:
+        assert self.floor is not None
+        return score <= self.floor if lower_is_better(self.metric) else score >= self.floor
 
 
 @dataclass
@@ -109,10 +67,11 @@ class Config:
     vectors: str | None = None
     gazetteers: str | list[str] | None = None
     clusters: str | None = None
+    init: str | None = None
     expect: dict | None = None
 
 
-def _checked(kind: Any, settings: dict[str, Any], prefix: str = "") -> Any:
+def checked(kind: Any, settings: dict[str, Any], prefix: str = "") -> Any:
     check_settings(kind, settings, prefix)
     try:
         return kind(**settings)
@@ -130,11 +89,11 @@ class Experiment:
     """
 
     def __init__(self, config: dict[str, Any], loaders: Mapping[str, Any] | None = None) -> None:
-        top: Config = _checked(Config, config)
+        top: Config = checked(Config, config)
         self.seed, self.device, self.threads = top.seed, top.device, top.threads
         self.run_dir = top.run_dir
-        self.expect = _checked(Expectation, top.expect, "expect.") if top.expect else None
-        self.data: Data = _checked(Data, top.data, "data.")
+        self.expect = checked(Expectation, top.expect, "expect.") if top.expect else None
+        self.data: Data = checked(Data, top.data, "data.")
         require_positive(threads=top.threads)
         self.data.check()
         if min(self.seed, self.data.split_seed) < 0:
@@ -151,9 +110,9 @@ class Experiment:
         is_named = str(self.data.train).startswith(named.PREFIX)
         if self.data.stand_in and is_named and not named.is_available(str(self.data.train)):
             self.data.train = self.data.stand_in
-        self.note = None
+        self.notes: list[str] = []  # Of what makes its results unlike published ones.
         if self.data.train == self.data.stand_in:
-            self.note = (
+            self.notes.append(
                 f"Trained on the stand-in {self.data.train}, not on the set's own training file, "
                 "so published figures do not compare."
             )
@@ -164,8 +123,10 @@ class Experiment:
         # Without the folder, running the saved config again starts a new one.
         self.config = self._pin_files(asdict(top)) | {"data": asdict(self.data), "run_dir": None}
         shared = {name: self.config[name] for name in _SHARED if self.config[name]}
+        self.origin = Origin(self.config) if top.init else None
+        specs = self.config | ({"model": self.origin.model_spec} if self.origin else {})
         self.task, self.model, self.learner = (
-            Factory(self.config[key], key, shared={"vectors": None} | shared, loaders=loaders)
+            Factory(specs[key], key, shared={"vectors": None} | shared, loaders=loaders)
             for key in ("task", "model", "learner")
         )
         for name in shared:
@@ -187,7 +148,7 @@ class Experiment:
         if found := next(filter(Path.is_file, files), None):
             import yaml
 
-            theirs = _checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
+            theirs = checked(Data, yaml.safe_load(found.read_bytes())["data"], "data.")
             if self.data == Data():
                 self.data = replace(theirs, folds=None, test_holdout=None)
             elif self.data.keep_blank is None:
@@ -195,6 +156,11 @@ class Experiment:
         if not self.data.dev:
             raise UserError("Set data.dev to text that none of model.runs was trained on.")
         self.data.train = self.data.dev
+
+    def _or_subset(self, reference: str) -> str:
+        if subset := named.subset_in_place_of(reference):
+            self.notes.append(f"Used {subset}, since the whole of {reference} is not here.")
+        return subset or reference
 
     def _pin_files(self, node: dict[str, Any]) -> dict[str, Any]:
         is_ours = str(node.get(TARGET, "dnlp.")).startswith("dnlp.")
@@ -205,6 +171,7 @@ class Experiment:
                 self._pin_files(value)
             elif names_files and all(isinstance(path, str) for path in paths):
                 pinned = [named.pin(path, _FILE_KEYS[key]) for path in paths]
+                pinned = list(map(self._or_subset, pinned))
                 pinned = list(map(_model_of, pinned)) if key in _OF_RUNS else pinned
                 node[key] = pinned if isinstance(value, list) else pinned[0]
                 self.files += pinned

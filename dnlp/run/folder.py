@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dnlp import processes
 from dnlp.data.files import as_json, write_text
 from dnlp.errors import UserError
 from dnlp.run.saved import TrainedModel, load_model
@@ -19,7 +20,7 @@ RUNS = Path("runs")
 CONFIG, ENVIRONMENT, METRICS = "config.yaml", "environment.json", "metrics.json"
 FOLD_METRICS = "scores.json"  # Like METRICS, it is written last and marks the work as finished.
 CHECKPOINT, LOG, LOCK = "checkpoint.safetensors", "train.log", ".lock"
-_WHERE_IT_RUNS = ("device", "threads", "run_dir")  # May differ when a run is resumed.
+NO_PART_OF_IT = ("device", "threads", "run_dir", "expect")  # May differ when a run is resumed.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Run:
     @cached_property
     def config(self) -> dict[str, Any]:
         return _read_config(self.dir)
+
+    @cached_property
+    def environment(self) -> dict[str, Any]:
+        return json.loads((self.dir / ENVIRONMENT).read_bytes())
 
     @cached_property
     def model(self) -> TrainedModel:
@@ -89,15 +94,26 @@ def check_reusable(folder: Path, config: dict[str, Any], checksums: dict[str, st
         raise UserError(f"{folder} is neither empty nor a run folder. Choose another run_dir.")
     old, new = flatten(saved), flatten(config)
     for key in new | old:
-        if key not in _WHERE_IT_RUNS and old.get(key) != new.get(key):
+        if key.partition(".")[0] not in NO_PART_OF_IT and old.get(key) != new.get(key):
             raise UserError(
                 f"{folder} holds a run with {key}={old.get(key)}, not {new.get(key)}. "
                 "Choose another run_dir."
             )
     if (folder / ENVIRONMENT).exists():
-        for path, checksum in json.loads((folder / ENVIRONMENT).read_bytes())["data"].items():
+        begun = Run(folder).environment
+        for path, checksum in begun["data"].items():
             if checksums.get(path) != checksum:
                 raise UserError(f"{path} has changed since {folder} began. Choose another run_dir.")
+        if (count := begun.get("processes", 1)) != processes.count() and not is_finished(folder):
+            raise UserError(
+                f"{folder} was begun by {count} process(es), and another number would change its "
+                "batches. Start as many, or choose another run_dir."
+            )
+
+
+def holds_finished(folder: Path, config: dict[str, Any], checksums: dict[str, str]) -> bool:
+    check_reusable(folder, config, checksums)
+    return is_finished(folder)
 
 
 @contextlib.contextmanager

@@ -2,12 +2,9 @@
 
 import statistics
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from dnlp.data.files import read_lines
 
 Metrics = dict[str, Any]
 
@@ -36,9 +33,3 @@ def summarize(folds: Sequence[Metrics]) -> Metrics:
     scores = [{name: x for name, x in fold.items() if isinstance(x, float)} for fold in folds]
     mean, spread = _combine(folds, statistics.fmean), _combine(scores, _deviation)
     return {"mean": mean, "std": spread, "folds": scores}
-
-
-def in_input_order(files: Sequence[Path], fold_of: np.ndarray) -> str:
-    """The lines of the folds' predictions, each where its example was."""
-    lines = [iter(read_lines(path)) for path in files]
-    return "".join(next(lines[fold]) + "\n" for fold in fold_of.tolist())

@@ -1,5 +1,6 @@
 """The self-contained `model/` folder, and a model as its users hold it."""
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,12 +12,12 @@ from typing import Any, cast
 from dnlp.data.files import suffix, write_new, write_text
 from dnlp.data.named import locate
 from dnlp.errors import UserError, require_positive
-from dnlp.models.base import Model, word_vectors_of
+from dnlp.models.base import Model, transitions_of, word_vectors_of
 from dnlp.models.language import arpa
 from dnlp.models.language.ngram import NGramModel
 from dnlp.run import storage
+from dnlp.run.data_settings import check_keys
 from dnlp.run.factory import TARGET, Factory
-from dnlp.run.splits import check_keys
 from dnlp.tasks.base import Task, score
 from dnlp.tasks.language import LanguageModelling
 from dnlp.tasks.predictor import Predictor
@@ -148,6 +149,7 @@ class TrainedModel:
         """The model's size, its `top` features for each label, and its transitions."""
         require_positive(top=top)
         report = self.model.describe(top) if hasattr(self.model, "describe") else {}
+        report |= {"transitions": found} if (found := transitions_of(self.model)) else {}
         size = report.get("size", {}) | {"bytes of arrays": storage.size(self.model.state_dict())}
         return {"model": type(self.model).__name__} | report | {"size": size}
 
@@ -174,9 +176,8 @@ def _load_arpa(path: Path) -> TrainedModel:
     return TrainedModel(task, model, spec)
 
 
-def load_model(path: Path, device: str = "auto", trust: bool = False) -> TrainedModel:
-    if path.is_file() and suffix(path) in _ARPA:
-        return _load_arpa(path)
+def read_manifest(path: Path) -> tuple[Path, dict[str, Any]]:
+    """The `model/` folder that `path` is or has, and what it says that it holds."""
     folder = path if (path / MANIFEST).is_file() else path / "model"
     if not (folder / MANIFEST).is_file():
         if (path / "config.yaml").is_file():
@@ -185,18 +186,48 @@ def load_model(path: Path, device: str = "auto", trust: bool = False) -> Trained
                 f"Finish it with: dnlp train {path / 'config.yaml'} run_dir={path}"
             )
         raise UserError(f"{path}: not a run folder, the model/ from one, or a .arpa file.")
-    try:
+    with _undamaged(folder):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise UserError(
                 f"{folder}: saved in format {manifest['format_version']}, but this dnlp reads up "
                 f"to {FORMAT_VERSION}. Upgrade dnlp."
             )
-        state = storage.join(manifest, storage.read_arrays(folder / WEIGHTS))
+    return folder, manifest
+
+
+@contextlib.contextmanager
+def _undamaged(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise UserError(f"{folder / MANIFEST}: damaged ({error}).") from error
+
+
+def _state(folder: Path, manifest: dict[str, Any], part: str) -> Any:
+    with _undamaged(folder):
+        places = {name: x for name, x in manifest["arrays"].items() if x["path"][0] == part}
+        arrays = storage.read_arrays(folder / WEIGHTS, places)
+        return storage.join(manifest | {"arrays": places}, arrays)[part]
+
+
+def load_task(path: Path, trust: bool = False) -> Any:
+    """Without the model, which may be large or need torch."""
+    return _task(*read_manifest(path), trust)
+
+
+def _task(folder: Path, manifest: dict[str, Any], trust: bool) -> Any:
+    state = _state(folder, manifest, "task")
     task = Factory(manifest["task"], "task", trust)()
-    task.load_state_dict(state["task"])
+    task.load_state_dict(state)
+    return task
+
+
+def load_model(path: Path, device: str = "auto", trust: bool = False) -> TrainedModel:
+    if path.is_file() and suffix(path) in _ARPA:
+        return _load_arpa(path)
+    folder, manifest = read_manifest(path)
+    task = _task(folder, manifest, trust)
     model = Factory(manifest["model"], "model", trust)(task=task, device=device)
-    model.load_state_dict(state["model"])
+    model.load_state_dict(_state(folder, manifest, "model"))
     return TrainedModel(task, model, manifest["model"])

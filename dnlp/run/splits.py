@@ -1,16 +1,15 @@
 """Reading an experiment's data, and cutting it into splits and folds."""
 
 import logging
-from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
 
 from dnlp.data import named
-from dnlp.errors import UserError, suggest
-from dnlp.run.experiment import Data
+from dnlp.errors import UserError
+from dnlp.run.data_settings import Data, check_keys
+from dnlp.run.tuning import Origin
 from dnlp.tasks.base import Task
-from dnlp.tasks.language import TextTask
 
 log = logging.getLogger(__name__)
 
@@ -18,17 +17,14 @@ Splits = dict[str, Any]  # The task's data, under `train` and perhaps `dev` and 
 _PASSAGES, _MOST_DEV_LINES = 20, 10_000  # For running text.
 
 
-def check_keys(task: Task, reading: Mapping[str, Any], spelled: str) -> None:
-    """Refuse a setting that only another task reads. `spelled` goes before a key in messages."""
-    known = {*Data.EVERY_TASK, *getattr(task, "data_keys", ())}
-    for key in sorted(reading.keys() - known):
-        if not hasattr(Data, key):
-            raise UserError(f"There is no setting '{key}'. {suggest(key, known)}")
-        also = ", language models and embeddings" * (key in TextTask.data_keys)
-        raise UserError(
-            f"{spelled}{key} is for classifiers{also}. Use a classify/ recipe, or name a tagger's "
-            f"columns with {spelled}columns."
-        )
+def _read(task: Task, file: str, settings: Data) -> Any:
+    data = task.read(named.locate(file), **settings.reading())
+    if not (settings.limit and hasattr(data, "select") and len(data) > settings.limit):
+        return data
+    if getattr(task, "keeps_order", False):
+        return data.select(np.arange(settings.limit))
+    rng = np.random.default_rng(settings.split_seed)  # A file may be sorted by class.
+    return data.select(np.sort(rng.permutation(len(data))[: settings.limit]))
 
 
 def read_training_data(task: Task, settings: Data) -> Splits:
@@ -36,13 +32,15 @@ def read_training_data(task: Task, settings: Data) -> Splits:
     check_keys(task, settings.reading(), "data.")
     if str(settings.train).startswith(f"{named.PREFIX}sample/"):
         log.info("Using the bundled sample, which is model-written and only for trying dnlp.")
-    splits = {"train": task.read(named.locate(str(settings.train)), **settings.reading())}
+    splits = {"train": _read(task, str(settings.train), settings)}
     if settings.test_holdout:
         splits = _hold_out(task, splits, "test", settings.test_holdout, settings)
     return splits
 
 
-def prepare(task: Task, splits: Splits, settings: Data, needs_dev: bool) -> Splits:
+def prepare(
+    task: Task, splits: Splits, settings: Data, needs_dev: bool, origin: Origin | None = None
+) -> Splits:
     """Fit the task, and add each split that is missing but has a file or must be held out."""
     reading = settings.reading()
     if needs_dev and not settings.dev and settings.holdout:
@@ -50,8 +48,10 @@ def prepare(task: Task, splits: Splits, settings: Data, needs_dev: bool) -> Spli
     if hasattr(task, "expand"):
         splits = splits | {"train": task.expand(splits["train"], **reading)}
     task.fit(splits["train"], **reading)
+    if origin:
+        origin.pass_on_task(task)
     files = {split: file for split, file in settings.files().items() if split not in splits}
-    splits = splits | {split: task.read(named.locate(x), **reading) for split, x in files.items()}
+    splits = splits | {split: _read(task, x, settings) for split, x in files.items()}
     if "test" not in splits and getattr(task, "is_scored", lambda _: False)(splits["train"]):
         log.info("There is no data.test, so the training data is scored. Its tags are not learned.")
         splits["test"] = splits["train"]

@@ -1,6 +1,7 @@
 """State on disk as JSON and safetensors, never as a pickle."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,12 @@ def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
             raise OSError(f"{path}: cannot be written ({error}).") from error
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
     try:
-        return safetensors.numpy.load_file(path)
+        with safetensors.safe_open(path, "np") as file:
+            return {
+                name: file.get_tensor(name) for name in (file.keys() if names is None else names)
+            }
     except (OSError, safetensors.SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged ({error}).") from error
 

@@ -3,21 +3,22 @@
 import copy
 import logging
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dnlp.data.files import json_line, write_text
-from dnlp.learners.base import Learner
-from dnlp.models.base import Model
-from dnlp.run import console, environment, folder, storage
+from dnlp.learners.base import Learner, Progress
+from dnlp.models.base import Model, transitions_of
+from dnlp.processes import on_first
+from dnlp.run import console, environment, folder, grids, scored, storage
 from dnlp.run.board import Board
 from dnlp.run.experiment import Experiment
 from dnlp.run.splits import Splits
-from dnlp.tasks.base import Task, rounded, score
+from dnlp.tasks import mistakes
+from dnlp.tasks.base import Task, rounded, score, summed
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +48,27 @@ class Training:
     started: float
 
     def run(self, path: Path) -> dict[str, Any]:
-        """Leave the model at its best epoch, write its predictions, and return its metrics."""
+        """Leave the model at its best epoch, write its predictions, and return its metrics.
+
+        Of several processes, all fit the model, and the first does the rest.
+        """
         self._path, self._checkpointed = path, time.perf_counter()
         self._known: dict[str, Any] = {}  # The best epoch's predictions.
         standing = self._resume()
-        with closing(Board(path, self.experiment.config, standing.epoch)) as board:
-            self._fit(standing, board)
-            return self._finish(standing, board)
+        with ExitStack() as held:
+            on_first(self._open, held, standing)
+            self._fit(standing)
+            return on_first(self._finish, standing)
+
+    def _open(self, held: ExitStack, standing: Standing) -> None:
+        self._path.mkdir(parents=True, exist_ok=True)
+        self._board = Board(self._path, self.experiment.config, standing.epoch)
+        held.callback(self._board.close)
 
     def _resume(self) -> Standing:
-        if not (self._path / folder.CHECKPOINT).exists():
+        file = self._path / folder.CHECKPOINT
+        if not (saved := on_first(lambda: file.exists() and storage.read_checkpoint(file))):
             return Standing()
-        saved = storage.read_checkpoint(self._path / folder.CHECKPOINT)
         self.model.load_state_dict(saved["model"])
         self.learner.load_state_dict(saved["learner"])
         standing = Standing(**saved["standing"])
@@ -66,7 +76,7 @@ class Training:
         log.info(f"Resuming {self._path} after epoch {standing.epoch}.")
         return standing
 
-    def _fit(self, standing: Standing, board: Board) -> None:
+    def _fit(self, standing: Standing) -> None:
         steps = self.learner.fit(self.model, self.data[getattr(self.learner, "fits_on", "train")])
         with closing(steps), console.progress_bar(self.learner.epochs) as show:
             while standing.stale_epochs != self.learner.patience:
@@ -79,36 +89,40 @@ class Training:
                         break
                 else:
                     return
-                self._end_epoch(standing, board, progress.scalars, speed)
+                self._end_epoch(standing, progress, speed)
         log.info(f"Stopping: no better dev {self.task.metric} in {standing.stale_epochs} epochs.")
 
-    def _end_epoch(
-        self, standing: Standing, board: Board, scalars: dict[str, float], speed: float
-    ) -> None:
+    def _end_epoch(self, standing: Standing, progress: Progress, speed: float) -> None:
         standing.epoch += 1
-        board.scalars("train", scalars | {"tokens_per_second": speed}, standing.epoch)
-        report = [f"epoch {standing.epoch}/{self.learner.epochs}"]
-        report += [f"loss {scalars['loss']:.4f}"] if "loss" in scalars else []
-        if dev := self.data.get("dev"):
-            predictions = self.model.predict(dev)
-            metrics = score(self.task, dev, predictions)
-            board.scalars("dev", metrics, standing.epoch)
+        self._latest: dict[str, Any] = {}
+        metrics = on_first(self._validate, standing.epoch, progress, speed)
+        if metrics and not getattr(self.task, "is_unsupervised", False):
             shown = [self.task.metric]
-            if getattr(self.task, "is_unsupervised", False):
-                shown = [name for name, value in metrics.items() if isinstance(value, float)]
-                standing.best_epoch = standing.epoch
-            else:
-                self._compare_with_best(standing, metrics[self.task.metric])
-            if standing.best_epoch == standing.epoch:
-                self._known["dev"] = predictions
-            report += [f"dev {name} {rounded(name, metrics)}" for name in shown]
+            self._compare_with_best(standing, metrics[self.task.metric])
         else:
+            shown = [name for name, value in metrics.items() if isinstance(value, float)]
             standing.best_epoch = standing.epoch
-        if hasattr(self.task, "samples"):
-            board.text("samples", "\n".join(self.task.samples(self.model)), standing.epoch)
+        if standing.best_epoch == standing.epoch:
+            self._known = self._latest
 
-        self._checkpoint(standing)
+        on_first(self._checkpoint, standing)
+        report = [f"epoch {standing.epoch}/{self.learner.epochs}"]
+        report += [f"loss {progress.scalars['loss']:.4f}"] if "loss" in progress.scalars else []
+        report += [f"dev {name} {rounded(name, metrics)}" for name in shown]
         log.info("  ".join([*report, f"{speed:,.0f} tokens/s"]))
+
+    def _validate(self, epoch: int, progress: Progress, speed: float) -> dict[str, Any]:
+        """Show the epoch in TensorBoard, and return any dev metrics."""
+        board, metrics = self._board, {}
+        board.histograms(progress.samples, epoch)
+        board.scalars("train", progress.scalars | {"tokens_per_second": speed}, epoch)
+        if dev := self.data.get("dev"):
+            self._latest["dev"] = self.model.predict(dev)
+            metrics = score(self.task, dev, self._latest["dev"])
+            board.scalars("dev", metrics, epoch)
+        if hasattr(self.task, "samples"):
+            board.text("samples", "\n".join(self.task.samples(self.model)), epoch)
+        return metrics
 
     def _checkpoint(self, standing: Standing) -> None:
         standing.seconds = time.perf_counter() - self.started
@@ -131,19 +145,24 @@ class Training:
             is_last = standing.epoch == self.learner.epochs  # So the model is its own best.
             standing.best_model = None if is_last else copy.deepcopy(self.model.state_dict())
 
-    def _finish(self, standing: Standing, board: Board) -> dict[str, Any]:
+    def _finish(self, standing: Standing) -> dict[str, Any]:
         if standing.best_model is not None:
             self.model.load_state_dict(standing.best_model)
-        metrics: dict[str, Any] = {}
-        (self._path / "predictions").mkdir(exist_ok=True)
-        for split in ("dev", "test"):
-            if data := self.data.get(split):
-                predictions = (
-                    self._known[split] if split in self._known else self.model.predict(data)
-                )
-                metrics[split] = score(self.task, data, predictions)
-                board.results(f"final/{split}", metrics[split], standing.epoch)
-                records = self.task.records(data, predictions)
-                lines = "".join(json_line(record) + "\n" for record in records)
-                write_text(self._path / "predictions" / f"{split}.jsonl", lines)
+        if transitions := transitions_of(self.model):
+            picture = grids.transitions_picture(transitions)
+            self._board.picture("final/transitions", picture, standing.epoch)
+        splits = [split for split in ("dev", "test") if self.data.get(split)]
+        metrics = {split: self._score(split, standing.epoch) for split in splits}
         return metrics | {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
+
+    def _score(self, split: str, epoch: int) -> dict[str, Any]:
+        data = self.data[split]
+        predictions = self._known[split] if split in self._known else self.model.predict(data)
+        statistics = self.task.statistics(data, predictions)
+        records = list(self.task.records(data, predictions))
+        scored.write(self._path, split, records, statistics)
+        metrics, review = self.task.metrics(summed(statistics)), mistakes.review(self.task, records)
+        if review and split == "dev":  # Whoever reads the test set's mistakes tunes on it.
+            self._board.mistakes("final/dev/mistakes", review, epoch)
+        self._board.results(f"final/{split}", metrics, epoch, review)
+        return metrics

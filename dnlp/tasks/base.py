@@ -18,6 +18,7 @@ class Task(Protocol):
     once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts;
     `has_quick_epochs`, if a large checkpoint need not follow each; `keeps_order`, if neighbouring
     examples should stay together; `samples(model)`, lines to show in TensorBoard;
+    `inherit(old)`, to add what a saved task knows;
     `is_unsupervised`, if no score may choose its epoch; and `is_scored(train)`, whether that stands
     in for missing test data.
     """
@@ -62,6 +63,10 @@ def summed(statistics: Statistics) -> dict[str, Any]:
 
 def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
     return task.metrics(summed(task.statistics(data, predictions)))
+
+
+def lower_is_better(metric: str) -> bool:
+    return metric.endswith(("perplexity", "error", "bits_per_byte", "unknown_rate"))
 
 
 def percent(part: float, whole: float) -> float:

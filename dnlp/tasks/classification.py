@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -156,6 +156,9 @@ class Classification:
         if alike := [label for label in self.labels if folded[label.lower()] > 1]:
             log.warning(f"{listed(alike)} are separate classes. data.relabel can join them.")
 
+    def inherit(self, old: Self) -> None:
+        self.labels = list(dict.fromkeys([*old.labels, *self.labels]))
+
     def word_ids(self, data: Documents) -> Ragged:
         """Each text's words in `vocabulary`, or -1."""
         is_train = self._train and data is self._train[0]
@@ -185,7 +188,8 @@ class Classification:
             return np.ones(len(train), np.float32)
         gold = self.targets(train)
         if isinstance(self.class_weights, str):
-            return (len(gold) / len(self.labels) / np.bincount(gold)).astype(np.float32)[gold]
+            sizes = np.bincount(gold)
+            return (len(gold) / np.count_nonzero(sizes) / sizes[gold]).astype(np.float32)
         given = {as_label(key, self.labels): x for key, x in self.class_weights.items()}
         return np.array([given.get(label, 1) for label in self.labels], np.float32)[gold]
 

@@ -1,10 +1,11 @@
 """Learning vectors for words, or for documents."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -77,6 +78,13 @@ class Embedding(RunningText):
             f"Training on {len(train):,} lines, and {self.ranks.counts.sum():,} tokens of "
             f"{len(self.ranks):,} words."
         )
+
+    def inherit(self, old: Self) -> None:
+        """The old words stay. Those that the new text seldom or never has are counted once."""
+        counts = Counter(dict.fromkeys(old.ranks.words, 1))
+        counts |= Counter(dict(zip(self.ranks.words, self.ranks.counts.tolist(), strict=True)))
+        words, numbers = zip(*counts.most_common(), strict=True)
+        self.ranks = Ranks(list(words), np.array(numbers, np.int64), self.ranks.spelling)
 
     def _rank(self, text: Text, counts: np.ndarray, spelling: Spelling) -> Ranks:
         ranks = Ranks.learn(text.types, counts, spelling, *self._limits)

@@ -1,11 +1,12 @@
 """Predicting text from left to right."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from dnlp.data.sentences import Sentences
-from dnlp.errors import UserError, require_positive
+from dnlp.errors import Mismatch, UserError, require_positive
 from dnlp.features.text import Text
 from dnlp.features.units import Kind, Spelled, Units
 from dnlp.tasks import blanks, sampling
@@ -53,6 +54,17 @@ class TextTask(RunningText):
             f"The training text has {len(train):,} lines and {len(train.words) - len(train):,} "
             f"words, which give a vocabulary of {len(self.units):,} {self.units.noun}."
         )
+
+    def inherit(self, old: Self) -> None:
+        """Subwords spell any text, so they stay as they are."""
+        kind = old.units.kind
+        if self.units.kind != kind:
+            raise Mismatch(f"it has task.units={kind}")
+        ours, theirs = (
+            Counter(dict(zip(x.names, x.counts.tolist(), strict=True)))
+            for x in (self.units, old.units)
+        )
+        self.units = old.units if old.units.subwords else Units.of(kind, theirs + ours)
 
     def spell(self, text: Text) -> Spelled:
         return self.units.spell_text(text)

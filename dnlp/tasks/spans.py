@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -136,6 +136,10 @@ class SpanTagging(TokenTagging):
         spans = span_labels.complete(train, self.targets(train), self.labels)
         self.longest = int((spans.last - spans.first).max(initial=0)) + 1
 
+    def inherit(self, old: Self) -> None:
+        super().inherit(old)
+        self.longest = max(self.longest, old.longest)
+
     def gold_spans(self, corpus: Corpus) -> Spans:
         return schemes.find_spans(self._certain_tags(corpus), corpus.sentences.offsets)
 
@@ -185,7 +189,7 @@ class SpanTagging(TokenTagging):
         spans = self._predicted_spans(corpus, tagging)
         return schemes.write_tags(spans, corpus.offsets, self.scheme)
 
-    def _gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
+    def gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
         spans = self.gold_spans(corpus)
         unscored = self.uncertain(corpus)
         if unscored.any():  # A known tag may still not say where its span starts or ends.
@@ -194,7 +198,7 @@ class SpanTagging(TokenTagging):
         return schemes.write_tags(spans, corpus.offsets, self.scheme), unscored
 
     def statistics(self, corpus: Corpus, tagging: Tagging) -> Statistics:
-        tags, unscored = self._gold_tags(corpus)
+        tags, unscored = self.gold_tags(corpus)
         gold = schemes.find_spans(tags, corpus.offsets).clear_of(unscored)
         found = self._predicted_spans(corpus, tagging).clear_of(unscored)
         kinds = sorted(

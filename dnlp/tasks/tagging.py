@@ -1,6 +1,7 @@
 """Tagging each token with a whole label, such as a part of speech."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -192,6 +193,11 @@ class TokenTagging:
             + (f" {uncertain:,} tokens have no label, or several." if uncertain else "")
         )
 
+    def inherit(self, old: Self) -> None:
+        self.labels = list(dict.fromkeys([*old.labels, *self.labels]))
+        self.words = dict(Counter(old.words) + Counter(self.words))
+        self.tokenizer = Tokenizer(self.tokenizer.language, self.words)
+
     def _find_labels(self, train: Corpus) -> list[str]:
         return sorted({label for tag in train.tags.types for label in self.alternatives(tag)})
 
@@ -221,13 +227,13 @@ class TokenTagging:
     def predicted_tags(self, corpus: Corpus, tagging: Tagging) -> Column:
         return Column(self.labels, tagging.ids)
 
-    def _gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
+    def gold_tags(self, corpus: Corpus) -> tuple[Column, np.ndarray]:
         """The gold tags, spelled as predictions are, and which tokens cannot be scored."""
         return corpus.tags, self.uncertain(corpus)
 
     def statistics(self, corpus: Corpus, tagging: Tagging) -> Statistics:
         predicted = self.predicted_tags(corpus, tagging)
-        gold, unscored = self._gold_tags(corpus)
+        gold, unscored = self.gold_tags(corpus)
         correct = gold.ids_in(predicted.types) == predicted.ids
         unseen = np.array([word not in self.words for word in corpus.words.types])[corpus.words.ids]
         flags = {

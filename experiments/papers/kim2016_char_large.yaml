@@ -30,3 +30,4 @@ expect:
   published: 78.9
   citation: Kim et al., 2016
   floor: 80.5
+  needs_gpu: true

@@ -13,3 +13,4 @@ expect:
   published: 85.4
   citation: Kim et al., 2016
   floor: 87.0
+  needs_gpu: true

@@ -15,3 +15,4 @@ expect:
   published: 58.8
   citation: Merity et al., 2017
   floor: 60.0
+  needs_gpu: true

@@ -22,3 +22,4 @@ expect:
   published: 78.4
   citation: Zaremba et al., 2014
   floor: 80.0
+  needs_gpu: true

@@ -21,3 +21,4 @@ expect:
   published: 82.7
   citation: Zaremba et al., 2014
   floor: 84.0
+  needs_gpu: true

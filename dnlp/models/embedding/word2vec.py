@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from dnlp.data.arrays import Ragged, offsets_of
+from dnlp.data.arrays import Ragged, numbered, offsets_of
 from dnlp.data.vectors import Vectors
-from dnlp.errors import require_positive
+from dnlp.errors import Mismatch, require_positive
 from dnlp.features.character_ngrams import CharacterNGrams
 from dnlp.features.text import Text
 from dnlp.kernels.cpu.contexts import NO_DOCUMENTS, windows
@@ -45,6 +45,29 @@ class Word2Vec(Predictive):
         rows = len(task.ranks) + len(self._ngrams or ())
         super().__init__(task, rows, task.ranks, dim, negatives, hierarchical, sample, device)
         self.learns_well_in_batches &= not ngrams
+        self._inherited: list[int] = []  # Rows of `inputs`.
+
+    def _row_names(self) -> list[Any]:
+        return [*self.task.ranks.words, *((x,) for x in self._ngrams or ())]
+
+    def inherit(self, old: "Word2Vec") -> None:
+        if self.hierarchical or old.hierarchical:
+            raise Mismatch("a Huffman tree cannot grow")
+        rows, names = numbered(self._row_names()), old._row_names()
+        if (
+            self.dim != old.dim
+            or bool(self._ngrams) != bool(old._ngrams)
+            or not rows.keys() >= set(names)
+        ):
+            raise Mismatch("its table has another shape")
+        self._inherited = [rows[name] for name in names]
+        self.inputs[self._inherited] = old.inputs
+        self.outputs[self._inherited[: len(old.outputs)]] = old.outputs
+
+    def initialise(self, train: Text, rng: np.random.Generator) -> None:
+        kept = self.inputs[self._inherited]
+        super().initialise(train, rng)
+        self.inputs[self._inherited] = kept
 
     def _ngram_rows(self, words: Sequence[str]) -> Ragged:
         assert self._ngrams is not None

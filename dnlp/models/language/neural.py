@@ -12,6 +12,7 @@ from dnlp.data.arrays import Ragged
 from dnlp.devices import choose_device, to_device
 from dnlp.errors import UserError, require_positive, require_rate
 from dnlp.features.units import UNKNOWN
+from dnlp.models.inheritance import Axes
 from dnlp.models.network import Embedders, Network
 from dnlp.nn import WordEmbedder
 from dnlp.nn.dropout import Dropout
@@ -65,6 +66,10 @@ class NeuralLanguageModel(Network, Predictor):
     @cached_property
     def _spellings(self) -> list[Ragged]:
         return self._spell(self.task.units.names)
+
+    def _named_axes(self) -> dict[str, Axes]:
+        units = self.task.units.names
+        return super()._named_axes() | dict.fromkeys(["head.weight", "head.bias"], (units,))
 
     def _table_to_tie(self) -> nn.Module:
         for embedder in self.embedders.values():
