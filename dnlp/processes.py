@@ -1,6 +1,7 @@
 """The processes that `torchrun` starts on one experiment. Alone, none of this imports torch."""
 
 import atexit
+import gc
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -36,7 +37,8 @@ def join() -> None:
     """Meet the others, and take one of this machine's GPUs."""
     if not are_launched():
         return
-    import torch
+    # Imported later, `distributed.nn` would hold on to the group in its default arguments.
+    import torch.distributed.nn
     from torch import distributed
 
     if not distributed.is_initialized():
@@ -48,7 +50,16 @@ def join() -> None:
         # After a restart, torchrun's store still holds the addresses of the dead processes.
         store = distributed.PrefixStore(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"), store)
         distributed.init_process_group(backend, None, _PATIENCE, count(), rank(), store)
-        atexit.register(distributed.destroy_process_group)
+        atexit.register(_leave)
+
+
+def _leave() -> None:
+    """A thread of the group that is still alive as Python ends aborts the process."""
+    from torch import distributed
+
+    gc.collect()
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 def on_first(work: Callable[..., T], *arguments: Any) -> T:

@@ -75,13 +75,13 @@ def plan(names: Sequence[str], overrides: Sequence[Override], quick: bool) -> li
             plain = config.to_plain(config.compose(source, [*swept, *fixed]) if swept else composed)
             if not plain.get("expect"):
                 raise UserError(f"{name} has no expect block. Give it one, or use dnlp train.")
+            expect = checked(Expectation, plain["expect"], "expect.")
             stem = source.name.removesuffix(".yaml")
             place = root / stem / (sweeps.job_name(swept) if swept else "")
             plain = (_shrunk(plain) if quick else plain) | {"run_dir": str(place)}
             cell = [f"{x.key_or_group}={x.value()}" for x in swept]
             title = " ".join([stem, *(x.removeprefix(f"{stem}=") for x in cell)])
             command = [name, *config.lines_of([*swept, *fixed])]
-            expect = checked(Expectation, plain["expect"], "expect.")
             jobs.append(Job(title, summaries.get(stem, ""), command, plain, expect))
     return jobs
 

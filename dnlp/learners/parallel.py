@@ -19,12 +19,11 @@ class _Loss(nn.Module):
     def __init__(self, loss: Callable[[Any], Tensor], dense: Sequence[Tensor]) -> None:
         super().__init__()
         self._loss, self.dense = loss, nn.ParameterList(dense)
+        # A process with no examples must still join in the exchange of gradients.
+        self.idle = nn.Parameter(dense[0].new_zeros(()) if dense else torch.zeros(()))
 
     def forward(self, batch: Any) -> Tensor:
-        if batch is not None:
-            return self._loss(batch)
-        # With no examples, a process must still take part in the exchange of gradients.
-        return self.dense[0].sum() * 0 if self.dense else torch.zeros((), requires_grad=True)
+        return self.idle * 0 if batch is None else self._loss(batch)
 
 
 class BatchGradient:

@@ -63,6 +63,7 @@ class TransformerEmbedder(ContextEmbedder):
         architecture: str | None = None,
     ) -> None:
         super().__init__()
+        self._tokenizer: Any = None  # It comes with the weights.
         if architecture:
             settings = json.loads(architecture)
             self.network, self._marks = _blank(settings["network"]), settings["marks"]
@@ -95,7 +96,7 @@ class TransformerEmbedder(ContextEmbedder):
         for i, pieces in zip(
             capitals, self._cut([words[i].title() for i in capitals]), strict=True
         ):
-            rows[i] = min(rows[i], pieces, key=len)
+            rows[i] = min(rows[i], pieces, key=lambda x: (self._marks["unknown"] in x, len(x)))
         return Ragged.from_rows(rows)
 
     def _cut(self, words: Sequence[str]) -> list[list[int]]:
@@ -137,8 +138,8 @@ class TransformerEmbedder(ContextEmbedder):
         table = self.network.get_input_embeddings().weight.numpy(force=True)
         return Vectors(names, table[[pieces[name] for name in names]])
 
-    def get_extra_state(self) -> np.ndarray:
-        return np.frombuffer(self._tokenizer.to_str().encode(), np.uint8)
+    def get_extra_state(self) -> np.ndarray | None:
+        return self._tokenizer and np.frombuffer(self._tokenizer.to_str().encode(), np.uint8)
 
     def set_extra_state(self, state: np.ndarray) -> None:
         from tokenizers import Tokenizer

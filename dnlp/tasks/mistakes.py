@@ -76,13 +76,10 @@ def _confusions(outcomes: dict[tuple[str, str], int]) -> dict[str, int]:
 
 def _of_classes(records: Records) -> Review:
     def mistakes() -> Iterable[Mistake]:
-        wrong = [(i, x) for i, x in enumerate(records) if x["gold"] != x["label"]]
-        for i, x in sorted(
-            wrong, key=lambda pair: -pair[1].get("probability", pair[1].get("score", 0))
-        ):
-            yield Mistake(
-                _kind(x["gold"], x["label"]), i, f"[{x['gold']}] {x['text']}", f"[{x['label']}]"
-            )
+        unit = "probability" if "probability" in records[0] else "score"
+        for i, x in sorted(enumerate(records), key=lambda pair: -pair[1][unit]):
+            if (gold := x["gold"]) != (label := x["label"]):
+                yield Mistake(_kind(gold, label), i, f"[{gold}] {x['text']}", f"[{label}]")
 
     outcomes = Counter((x["gold"], x["label"]) for x in records)
     return Review(outcomes, _confusions(outcomes), mistakes, mistakes)
