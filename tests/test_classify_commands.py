@@ -181,12 +181,12 @@ def test_the_confusion_matrix_is_in_tensorboard(write):
     write("a.csv", table([("text", "label"), ("a", "<b>x\n# y"), ("b", "z"), ("b", "z")]))
     run = dnlp.train("classify/svm", {"data.train": "a.csv", "data.test": "a.csv"})
     events = EventAccumulator(str(run.dir)).Reload()
-    [picture] = events.Images("final/test/confusion")
+    [picture] = events.Images("best/test/confusion")
     assert Image.open(io.BytesIO(picture.encoded_image_string)).size == (
         picture.width,
         picture.height,
     )
-    [text] = events.Tensors("final/test/confusion_table")[0].tensor_proto.string_val
+    [text] = events.Tensors("best/test/confusion_table")[0].tensor_proto.string_val
     lines = text.decode().split("\n")
     assert all(line.startswith("    ") for line in lines)  # A code block.
     assert [line.split()[-2:] for line in lines] == [["(1)", "(2)"], ["1", "0"], ["0", "2"]]

@@ -64,10 +64,8 @@ def test_inspect_accounts_for_every_gold_span(ner_run, cli):
 def test_a_taggers_views(ner_run):
     events = EventAccumulator(str(ner_run.dir), {"histograms": 0}).Reload()
     tags = events.Tags()
-    assert {"final/transitions", "final/dev/confusion", "final/test/confusion"} == set(
-        tags["images"]
-    )
-    assert {"final/dev/by_label", "final/dev/mistakes", "config"} < set(tags["tensors"])
+    assert {"best/transitions", "best/dev/confusion", "best/test/confusion"} == set(tags["images"])
+    assert {"best/dev/by_label", "best/dev/mistakes", "config"} < set(tags["tensors"])
     for kind in "weights", "gradients":
         for name in "head.crf.weight", "embedders.words.table.weight":
             assert [x.step for x in events.Histograms(f"{kind}/{name}")] == list(range(1, 9))
@@ -92,7 +90,7 @@ def test_users_text_stays_text(write, cli, recipe):
     events = EventAccumulator(str(run.dir)).Reload()
     for name in "mistakes", "by_label", "confusion_table":
         page = text_array_to_html(
-            make_ndarray(events.Tensors(f"final/dev/{name}")[0].tensor_proto), True
+            make_ndarray(events.Tensors(f"best/dev/{name}")[0].tensor_proto), True
         )
         assert "&lt;img/src=x&gt;" in page and "**b**" in page
         assert page.count("<") == 4 and page.startswith("<pre><code>")

@@ -131,6 +131,14 @@ def test_a_classifier_frozen_or_tuned(folder, freeze):
     ]
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_tagger_tuned_on_cuda_predicts_the_same_on_the_cpu(folder):
+    settings = {NAME: folder, "learner.pretrained_lr": 0.01, "learner.precision": "bf16"}
+    run = dnlp.train("ner/transformer", settings | {"device": "cuda"})
+    on_cpu = dnlp.load(run.dir, "cpu").evaluate(SAMPLE / "test.jsonl")
+    assert on_cpu["accuracy"] == pytest.approx(run.metrics["test"]["accuracy"], abs=0.5)
+
+
 def test_mistakes(folder, cli):
     Path("empty").mkdir()
     assert (

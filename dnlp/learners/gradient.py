@@ -197,6 +197,9 @@ class GradientDescent(KeepsState):
             torch._foreach_mul_(gradients, (self.clip / norm).clamp_max(1))
         for group, lr in zip(optimizer.param_groups, (self.lr, self.pretrained_lr), strict=False):
             group["lr"] = lr * rate
+        for weight in () if optimizer.state else dense:
+            # Fused SGD fails on a weight whose first gradient comes after the others'.
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
         optimizer.step()
         for table in tables:
             table.add_(table.grad, alpha=-(self.sparse_lr or 0) * rate)

@@ -36,7 +36,7 @@ class Board:
                 for key, value in flatten(config).items()
                 if value is not None
             }
-            self._write(0, summary=hparams_pb(hparams))
+            self._write(0, summary=hparams_pb(hparams, trial_id=""))  # Named as its run is.
             self.text("config", as_yaml(config), 0)
 
     def _write(self, step: int, **content: Any) -> None:
@@ -53,11 +53,12 @@ class Board:
 
     def scalars(self, group: str, values: dict[str, Any], epoch: int) -> None:
         """Write the floats among `values`. Its integers are counts, which never change."""
-        floats = [
-            Summary.Value(tag=f"{group}/{name}", simple_value=value)
-            for name, value in flatten(values).items()
-            if isinstance(value, float)
-        ]
+        floats = []
+        for name, value in flatten(values).items():
+            if isinstance(value, float):
+                # HParams shows the first tags in the alphabet, which should be the overall ones.
+                tag = "per_label/" * name.startswith(_BY_LABEL) + f"{group}/{name}"
+                floats.append(Summary.Value(tag=tag, simple_value=value))
         self._write(epoch, summary=Summary(value=floats))
         self._writer.flush()
 

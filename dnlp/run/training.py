@@ -150,7 +150,7 @@ class Training:
             self.model.load_state_dict(standing.best_model)
         if transitions := transitions_of(self.model):
             picture = grids.transitions_picture(transitions)
-            self._board.picture("final/transitions", picture, standing.epoch)
+            self._board.picture("best/transitions", picture, standing.epoch)
         splits = [split for split in ("dev", "test") if self.data.get(split)]
         metrics = {split: self._score(split, standing.epoch) for split in splits}
         return metrics | {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
@@ -163,6 +163,6 @@ class Training:
         scored.write(self._path, split, records, statistics)
         metrics, review = self.task.metrics(summed(statistics)), mistakes.review(self.task, records)
         if review and split == "dev":  # Whoever reads the test set's mistakes tunes on it.
-            self._board.mistakes("final/dev/mistakes", review, epoch)
-        self._board.results(f"final/{split}", metrics, epoch, review)
+            self._board.mistakes("best/dev/mistakes", review, epoch)
+        self._board.results(f"best/{split}", metrics, epoch, review)
         return metrics
