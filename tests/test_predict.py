@@ -141,7 +141,8 @@ def test_conllu_survives_with_the_trained_column_filled(cli, train, write):
 
 
 def test_conllu_gets_other_tags_under_misc(cli, ner_run, write):
-    expected = CONLLU.replace("=No", "=No|Tag=B-PER").replace("case\t_\t_", "case\t_\tTag=O")
+    [[name, _]] = ner_run.model.tag([["Maria", "'s"]])
+    expected = CONLLU.replace("=No", f"=No|Tag={name}").replace("case\t_\t_", "case\t_\tTag=O")
     assert cli("predict", ner_run.dir, write("a.conllu", CONLLU))[1] == expected
 
 

@@ -52,7 +52,7 @@ def interrupt(monkeypatch):
 def test_a_run_folder_holds_everything(ner_run):
     names = {path.name.split(".out.")[0] for path in ner_run.dir.glob("[!.]*")}
     expected = "config.yaml environment.json metrics.json model predictions events train.log"
-    assert names == {*expected.split(), "projector", "projector_config.pbtxt"}
+    assert names == {*expected.split(), "statistics", "projector", "projector_config.pbtxt"}
     assert ner_run.metrics["test"]["f1"] > 60 and ner_run.metrics["seconds"] > 0
     environment = json.loads((ner_run.dir / "environment.json").read_text())
     assert len(environment["data"]) == 3 and "torch" in environment["versions"]
