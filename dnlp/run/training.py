@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dnlp.data.files import without_collecting
 from dnlp.learners.base import Learner, Progress
 from dnlp.models.base import Model, transitions_of
 from dnlp.processes import on_first
@@ -152,7 +153,8 @@ class Training:
             picture = grids.transitions_picture(transitions)
             self._board.picture("best/transitions", picture, standing.epoch)
         splits = [split for split in ("dev", "test") if self.data.get(split)]
-        metrics = {split: self._score(split, standing.epoch) for split in splits}
+        with without_collecting():
+            metrics = {split: self._score(split, standing.epoch) for split in splits}
         return metrics | {"epochs": standing.epoch, "best_epoch": standing.best_epoch}
 
     def _score(self, split: str, epoch: int) -> dict[str, Any]:
