@@ -5,9 +5,7 @@ import gc
 import os
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _PATIENCE = timedelta(hours=6)  # The others wait while the first scores and saves.
 
@@ -62,7 +60,7 @@ def _leave() -> None:
         distributed.destroy_process_group()
 
 
-def on_first(work: Callable[..., T], *arguments: Any) -> T:
+def on_first[T](work: Callable[..., T], *arguments: Any) -> T:
     """Have the first process do the work. All get its result, or its exception."""
     if not are_launched():
         return work(*arguments)

@@ -57,8 +57,8 @@ def train(argv: Sequence[str]) -> None:
         config.explained(source, overrides),
         mock.patch.object(sys, "argv", ["dnlp", *settings, *config.lines_of(overrides), *options]),
         mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # Raise errors instead of printing them.
-        # Python 3.14's argparse rejects one of Hydra's help strings.
-        mock.patch.object(argparse.ArgumentParser, "_check_help", mock.Mock(), create=True),
+        # argparse rejects one of Hydra's help strings.
+        mock.patch.object(argparse.ArgumentParser, "_check_help", mock.Mock()),
     ):
         main()
     for mistake in filter(None, job.outcomes):
