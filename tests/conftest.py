@@ -13,6 +13,7 @@ from dnlp.run.training import Training
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+os.environ["HF_HUB_OFFLINE"] = "1"  # Tests make their own small Transformers.
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Read when the kernels are first imported.
 

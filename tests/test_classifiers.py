@@ -121,8 +121,12 @@ def test_naive_bayes_gives_scikit_learns_probabilities(fit, weighting, class_wei
 def test_dual_ascent_finds_scikit_learns_optimum(fit, loss, class_weights):
     settings = {"model.loss": loss, "model.c": 0.5, "model.ngrams": 1, "learner.tolerance": 1e-6}
     train, new = vectorized(bias=True, longest=1)
-    shared = {"C": 0.5, "fit_intercept": False, "tol": 1e-7, "max_iter": 10**5}
-    peer = LogisticRegression(**shared) if loss == "logistic" else LinearSVC(loss=loss, **shared)
+    shared = {"fit_intercept": False, "tol": 1e-7, "max_iter": 10**5}
+    peer = (
+        LogisticRegression(alpha=2, **shared)
+        if loss == "logistic"
+        else LinearSVC(C=0.5, loss=loss, **shared)
+    )
     peer.fit(train, LABELS, compute_sample_weight(class_weights, LABELS))
     expected = peer.predict_proba(new) if loss == "logistic" else peer.decision_function(new)
     actual = confidences(fit("svm", settings | {"task.class_weights": class_weights}))

@@ -16,14 +16,15 @@ from dnlp.data.named import SAMPLE
 from dnlp.run.experiment import Experiment
 
 RECIPES = [name for name in catalog.experiments() if not name.startswith(("papers/", "hw"))]
-NEED_MORE = ("lm/mixture", "embed/dependencies")  # Than the sample. Each is tested elsewhere.
+# Than the sample. Each is tested elsewhere.
+NEED_MORE = ("lm/mixture", "embed/dependencies", "ner/transformer", "classify/transformer")
 OPTIONS = [
     f"{group}={option}"
     for group, options in catalog.groups().items()
     for option in options
     if "/" in group
     and option != "custom"
-    and group not in ("model/features", "model/embedders/frozen")
+    and group not in ("model/features", "model/embedders/frozen", "model/embedders/transformer")
 ]
 OPTIONS.remove("model/encoder=none")
 FOR_LANGUAGE = ("head=full", "head=flat", "head=nce", "head=adaptive", "words=closed")

@@ -1,6 +1,6 @@
 # @package _global_
 # A window network with a CRF, for names (Collobert et al., 2011).
-# docs/results.md lists what differs from the paper.
+# docs/studies.md lists what differs from the paper.
 defaults:
   - /ner/window_crf
   - override /data: conll2003

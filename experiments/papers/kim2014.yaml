@@ -1,5 +1,5 @@
 # @package _global_
-# Every cell of Kim's (2014) table, as a sweep. docs/results.md lists what differs from the paper.
+# Every cell of Kim's (2014) table, as a sweep. docs/studies.md lists what differs from the paper.
 defaults:
   - /papers/kim2014: tuned
   - _self_

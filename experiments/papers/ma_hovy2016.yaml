@@ -1,6 +1,6 @@
 # @package _global_
 # Character CNN + BiLSTM-CRF on CoNLL-2003 (Ma and Hovy, 2016).
-# docs/results.md lists what differs from the paper.
+# docs/studies.md lists what differs from the paper.
 defaults:
   - /ner/lstm_crf
   - override /data: conll2003

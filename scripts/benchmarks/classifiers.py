@@ -107,7 +107,10 @@ def run(args: Namespace) -> None:
 
     warnings.simplefilter("ignore")  # Of scikit-learn's solvers that stop at their usual limit.
     estimators = {  # Of the same objective as the recipe. Looser tolerances are much quicker.
-        "logistic": [LogisticRegression(C=0.5), LogisticRegression(C=0.5, solver="sag", tol=0.01)],
+        "logistic": [
+            LogisticRegression(alpha=2),
+            LogisticRegression(alpha=2, solver="sag", tol=0.01),
+        ],
         "svm": [LinearSVC(C=0.1, dual=True, tol=0.1), LinearSVC(C=0.1, dual=True, tol=1.0)],
     }
     with tempfile.TemporaryDirectory() as folder:
