@@ -30,6 +30,7 @@ from dnlp.run import tuning
 from dnlp.run.folder import CONFIG, Run, flatten
 from dnlp.run.saved import read_manifest
 
+_TUNED = "tuned"  # The experiment that `init` stands for when none is named.
 VERSION_BASE = "1.3"
 _PATH_KEYS = ["data.train", "data.dev", "data.test", "vectors", "gazetteers", "clusters"]
 _PATH_KEYS += ["run_dir", "init"]
@@ -79,8 +80,8 @@ def _source_like(run: Path) -> Source:
         )
     base = yaml.safe_load((catalog.CONFIGS / "base.yaml").read_bytes())
     node = base | {"defaults": ["_self_", {"data": "files"}]} | theirs
-    ConfigStore.instance().store("tuned", node)
-    return Source(catalog.EXPERIMENTS, "tuned")
+    ConfigStore.instance().store(_TUNED, node)
+    return Source(catalog.EXPERIMENTS, _TUNED)
 
 
 def quoted(text: str | PurePath) -> str:
@@ -228,6 +229,8 @@ def _explain(error: Exception, source: Source, overrides: Sequence[Override]) ->
         return f"{match[1]}: a comma makes a sweep. Add -m, or write a list as [a,b], or quote it."
     if match := re.search(r"Could not override '([^']*)'", message):
         key = match[1]
+        if key in groups and source.name == _TUNED:
+            return f"With init alone, {key} is that run's. To choose it, name the experiment too."
         if key in groups:
             return (
                 f"{source.name} makes no choice of {key} to override, or loses it to another "

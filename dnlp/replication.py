@@ -15,6 +15,7 @@ from dnlp.errors import MissingData, UserError, suggest
 from dnlp.run import driver
 from dnlp.run.experiment import Expectation, checked
 from dnlp.run.folder import RUNS, Run, flatten, is_finished
+from dnlp.run.saved import load_task
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,8 @@ def _experiments(name: str) -> list[str]:
 def folder_for(overrides: Sequence[Override], quick: bool) -> Path:
     """Other settings get another folder, so that they never meet the runs of the usual ones."""
     own = {x.key_or_group: x for x in overrides}
-    root = Path(str(own.pop("run_dir").value())).expanduser() if "run_dir" in own else None
+    given = own.pop("run_dir").value() if "run_dir" in own else None
+    root = Path(str(given)).expanduser() if given else None
     others = [x for key, x in own.items() if key not in ("device", "threads")]
     mark = f"-{sweeps.digest(config.lines_of(others))}" if others else ""
     return (root or RUNS / f"replications{mark}") / ("quick" if quick else "")
@@ -77,7 +79,7 @@ def plan(names: Sequence[str], overrides: Sequence[Override], quick: bool) -> li
                 raise UserError(f"{name} has no expect block. Give it one, or use dnlp train.")
             expect = checked(Expectation, plain["expect"], "expect.")
             stem = source.name.removesuffix(".yaml")
-            place = root / stem / (sweeps.job_name(swept) if swept else "")
+            place = root / f"{stem}-sweep" / sweeps.job_name(swept) if swept else root / stem
             plain = (_shrunk(plain) if quick else plain) | {"run_dir": str(place)}
             cell = [f"{x.key_or_group}={x.value()}" for x in swept]
             title = " ".join([stem, *(x.removeprefix(f"{stem}=") for x in cell)])
@@ -87,7 +89,8 @@ def plan(names: Sequence[str], overrides: Sequence[Override], quick: bool) -> li
 
 
 def _shrunk(plain: dict[str, Any]) -> dict[str, Any]:
-    data = plain["data"] | {"limit": _QUICK_EXAMPLES, "folds": plain["data"].get("folds") and 2}
+    data = plain["data"] | dict.fromkeys(["limit", "scored_limit"], _QUICK_EXAMPLES)
+    data["folds"] = data.get("folds") and 2
     epochs = {"epochs": 1} if "epochs" in plain["learner"] else {}
     return plain | {"data": data, "learner": plain["learner"] | epochs, "expect": None}
 
@@ -131,4 +134,5 @@ def _run(job: Job, quick: bool) -> Outcome:
     outcome = replace(outcome, score=scores[expect.metric])
     if expect.floor is None:
         return outcome
-    return replace(outcome, verdict="pass" if expect.is_met_by(scores[expect.metric]) else "fail")
+    is_met = expect.is_met_by(scores[expect.metric], load_task(finished.dir, trust=True))
+    return replace(outcome, verdict="pass" if is_met else "fail")

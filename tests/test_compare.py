@@ -74,11 +74,46 @@ def test_runs_scored_on_other_data_are_not_paired(write, cli):
     tests = {"a": lines, "moved": lines, "relabelled": lines.replace('"B-LOC", "O"', '"O", "O"', 1)}
     for name, text in tests.items():
         files = {"data.train": SAMPLE / "train.jsonl", "data.test": write(f"{name}.jsonl", text)}
-        dnlp.train("ner/hmm", files | {"run_dir": name})
-    assert dnlp.compare("a", "moved")[0].rows[1].p == 1
+        dnlp.train("ner/hmm", files | {"run_dir": name, "seed": len(name)})
+    [row] = dnlp.compare("a", "moved")[0].rows
+    assert list(row.system.runs) == [1, 5]
     status, out, err = cli("compare", "a", "relabelled")
     assert (status, out) == (1, "") and "scored on different test data" in err
-    assert [len(x.rows) for x in dnlp.compare(*tests, by_data=True)] == [2, 1]
+    assert [len(x.rows) for x in dnlp.compare(*tests, by_data=True)] == [1, 1]
+
+
+def test_a_baselines_folder_stands_for_its_settings_on_each_data_set():
+    for name in "dev", "test":
+        for epochs in 1, 3:
+            files = {"data.train": SAMPLE / "train.jsonl", "data.test": SAMPLE / f"{name}.jsonl"}
+            own = {"learner.epochs": epochs, "run_dir": f"by/{name}{epochs}"}
+            dnlp.train("ner/perceptron", files | own)
+    found = dnlp.compare("by", by_data=True, baseline="by/dev1")
+    assert [x.baseline.runs[0].dir.name for x in found] == ["dev1", "test1"]
+
+
+def test_sizes_of_the_training_set_compare():
+    runs = [dnlp.train("ner/hmm", {"data.limit": size}) for size in (10, 400)]
+    [found] = dnlp.compare(*runs)
+    assert found.examples == 60 and found.rows[1].p < 0.01
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "by_class.rare.f1"])
+def test_one_text_is_no_significant_difference(write, metric):
+    common = "text,label\n" + "good,up\nbad,down\n" * 100
+    test = write("test.csv", common + "odd,rare\n")
+    for word in "odd", "other":
+        train = write(f"{word}.csv", common + f"{word},rare\n" * 20)
+        dnlp.train("classify/naive_bayes", {"data.train": train, "data.test": test})
+    perfect, other = dnlp.compare("runs", metric=metric)[0].rows
+    assert other.difference < 0 and other.p == pytest.approx(0.32, abs=0.01)
+    assert other.difference_interval[0] >= -100 and other.difference_interval[1] > 0
+    assert perfect.interval is None and (other.interval is None or other.interval[1] <= 100)
+
+
+def test_a_run_without_its_model_says_so(sweep, cli):
+    shutil.copytree(sweep, "light", ignore=shutil.ignore_patterns("model"))
+    assert "model/ folder is missing" in cli("compare", "light")[2]
 
 
 def test_a_training_file_that_changed_makes_another_system(write):

@@ -101,6 +101,11 @@ def test_accumulation_equals_the_larger_batch(name):
     assert largest_gap(alone(settings(name, 8, "smaller")), whole) > 1e-3
 
 
+def test_accumulation_multiplies_the_default_batch():
+    usual = settings("adam", "null", "parts") + " learner.accumulate=3"  # 10, for 480 sentences.
+    assert largest_gap(alone(usual), alone(settings("adam", 30, "whole"))) < 1e-4
+
+
 def test_processes_accumulate_too(together):
     assert largest_gap(Run(together[0] / "accumulated"), Run(together[0] / "crf")) < 1e-4
 

@@ -73,6 +73,8 @@ def test_overrides_get_their_own_folder_and_may_sweep(write, cli):
     assert not Path("runs/replications").exists()
     assert cli("replicate", "easy.yaml", "seed=1,2", "run_dir=mine")[0] == 0
     assert list(results("easy", "mine")) == ["easy seed=1", "easy seed=2"]
+    assert cli("replicate", "easy.yaml", "run_dir=mine")[0] == 0
+    assert cli("replicate", "easy.yaml", "run_dir=null")[0] == 0 and results("easy")
 
 
 def test_every_set_composes_with_each_cell_once():
@@ -80,7 +82,7 @@ def test_every_set_composes_with_each_cell_once():
     names = [job.name for job in jobs]
     assert len(set(names)) == len({job.config["run_dir"] for job in jobs}) == len(jobs)
     assert sum(name.startswith("papers/kim2014 ") for name in names) == 28
-    assert all(job.expect.floor is not None for job in jobs)
+    assert [job.name for job in jobs if job.expect.floor is None] == ["hw3/mle"]
 
 
 def test_mistakes(cli):

@@ -37,6 +37,28 @@ KINDS = {
 }
 
 
+def p_value(metric, *systems):
+    own = ({seed: significance.by_example(metric, x[seed]) for seed in x} for x in systems)
+    pooled = significance.pooled_difference(metric, *systems)
+    return significance.cautious(significance.difference(*own), pooled).p
+
+
+def rare_rejections(sizes, seeds=1, trials=TRIALS):
+    """Of equal classifiers by macro F1. They are right half of the time on the later classes."""
+    rng, labels, gold = np.random.default_rng(0), list("abcde"), np.repeat(range(5), sizes)
+
+    def run():
+        is_right = rng.random(len(gold)) < np.where(gold < 2, 0.9, 0.5)
+        predicted = np.where(is_right, gold, gold == 0)
+        return class_metrics.outcomes(Column(labels, gold), Column(labels, predicted))
+
+    def macro_f1(totals):
+        return class_metrics.from_outcomes(totals["outcomes"], labels)["macro_f1"]
+
+    pairs = (({seed: run() for seed in range(seeds)} for _ in "ab") for _ in range(trials))
+    return np.mean([p_value(macro_f1, *pair) < 0.05 for pair in pairs])
+
+
 def rejections(metric, seeds, seed_spread, gain=0.0, paired=True, trials=TRIALS):
     """Examples differ in difficulty, and suit one system better; seeds are luckier or not."""
     (draw, metrics), rng, found = KINDS[metric], np.random.default_rng(0), []
@@ -50,12 +72,8 @@ def rejections(metric, seeds, seed_spread, gain=0.0, paired=True, trials=TRIALS)
                 + rng.normal(0, seed_spread, (seeds, 1))
                 + rng.normal(0, 0.5, (seeds, EXAMPLES))
             )
-            values = (
-                significance.by_example(lambda x: metrics(x)[metric], draw(rng, run, sizes))
-                for run in runs
-            )
-            systems.append(dict(enumerate(values, first)))
-        found.append(significance.difference(*systems).p < 0.05)
+            systems.append({seed: draw(rng, run, sizes) for seed, run in enumerate(runs, first)})
+        found.append(p_value(lambda x: metrics(x)[metric], *systems) < 0.05)
     return np.mean(found)
 
 
@@ -69,7 +87,12 @@ def test_equal_systems_are_told_apart_about_one_time_in_twenty(metric, seeds, sp
 
 @pytest.mark.parametrize("metric", KINDS)
 def test_two_seeds_err_on_the_safe_side(metric):
-    assert rejections(metric, 2, 0.3) < 0.085
+    assert rejections(metric, 2, 0.3) < 0.06
+
+
+@pytest.mark.parametrize("sizes", [(250, 240, 5, 3, 2), (300, 190, 8, 1, 1), (100,) * 5])
+def test_rare_classes_make_no_false_findings(sizes):
+    assert rare_rejections(sizes) < 0.075
 
 
 @pytest.mark.parametrize("metric", KINDS)

@@ -116,6 +116,7 @@ def test_a_tagger_learns_and_stands_alone(folder, interrupt, cli):
     )
     assert tuned.metrics["dev"]["f1"] == run.metrics["dev"]["f1"]
     assert cli("inspect", run.dir)[0] == 0
+    assert f"Set {NAME}=pretrained" in cli("train", "ner/transformer", f"init={run.dir}")[2]
 
 
 @pytest.mark.parametrize("freeze", [False, True])
@@ -141,9 +142,12 @@ def test_a_tagger_tuned_on_cuda_predicts_the_same_on_the_cpu(folder):
 
 def test_mistakes(folder, cli):
     Path("empty").mkdir()
+    data = [f"data.{x}={SAMPLE / 'dev.jsonl'}" for x in ("train", "dev", "test")]
     assert (
         "cannot load the Transformer empty" in cli("train", "ner/transformer", f"{NAME}=empty")[2]
     )
+    status, out, _ = cli("replicate", "papers/sanh2019", "--quick", f"{NAME}=./typo", *data)
+    assert status == 1 and "./typo: not found" in out
     wide = "model.embedders.transformer.window=65"
     assert (
         "window must be from 4 to 64"

@@ -137,3 +137,35 @@ def test_what_cannot_be_tuned_is_refused(ner_run, cli):
     config = Path("foreign/config.yaml")
     config.write_text(config.read_text().replace("torch.optim.Adam", "builtins.print"))
     assert "builtins.print, which is not one of dnlp's" in cli("train", "init=foreign")[2]
+
+
+def test_with_no_data_it_goes_on_with_the_runs_own(write, train, caplog, cli):
+    old = train({"data.train": write("new.conll", NEW), "data.test_holdout": 0.2})
+    caplog.clear()
+    new = dnlp.train(None, {"init": old.dir})
+    assert new.config["data"] == old.config["data"] and "was trained with" not in caplog.text
+    names = {row.system.settings["init"] for row in dnlp.compare(old, new)[0].rows}
+    assert names == {"none", old.dir.name}
+    dnlp.train(None, {"init": old.dir, "model.dropout": 0.123})
+    assert "It was trained with model.dropout=" in caplog.text
+    assert "name the experiment" in cli("train", f"init={old.dir}", "learner/optimizer=sgd")[2]
+    shutil.copytree(old.dir / "model", "bare")
+    assert "Set data.train" in cli("train", "ner/lstm_crf", "init=bare")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "settings", "mend"),
+    [
+        (NEW, "seen.conll", {"data.folds": 2}, "data.folds=null"),
+        (NEW, "copy.conll", {"data.test_holdout": 0.3}, "data.test_holdout=null"),
+        (NEW, "seen.conll", {"data.split_seed": 1}, "data.holdout=0"),
+        (NEW + "More\tO\n", "seen.conll", {}, "data.holdout=0"),
+    ],
+    ids=["folds", "test", "other dev", "added to"],
+)
+def test_nothing_that_the_origin_saw_is_held_out(train, write, text, name, settings, mend):
+    first = train({"data.train": write("seen.conll", NEW)})
+    second = dnlp.train(None, {"init": first.dir, "data.train": write("b.conll", NEW * 2)})
+    for old in first, second:
+        with pytest.raises(UserError, match=f"Set {mend}"):
+            dnlp.train(None, settings | {"init": old.dir, "data.train": write(name, text)})

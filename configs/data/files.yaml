@@ -9,7 +9,8 @@ holdout: 0.1     # the share of train that stands in for a missing dev
 test_holdout: null  # the same for test
 folds: null      # cross-validate with this many
 split_seed: 0
-limit: null      # use at most this many examples of each split
+limit: null      # use at most this many examples of the training file
+scored_limit: null  # and of the dev and test files
 stand_in: null   # what to train on where a named training file is missing
 
 # For taggers:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -180,9 +181,10 @@ def _pretrained(name: str) -> tuple[Any, Any, dict[str, Any]]:
             source, trust_remote_code=False, dtype=torch.float32
         )
     except (OSError, ValueError) as error:
-        raise MissingData(
-            f"cannot load the Transformer {name}: {str(error).splitlines()[0]}"
-        ) from error
+        is_local = name.startswith((".", "/", "~")) or Path(name).exists()
+        cause = shorten(str(error), 300) if Path(source).exists() or not is_local else "not found"
+        kind = UserError if is_local else MissingData
+        raise kind(f"cannot load the Transformer {name}: {cause}") from error
     if network.config.is_encoder_decoder or not wrapper.is_fast:
         raise UserError(f"{name} must have one stack of layers and a fast tokenizer, as BERT has")
     tokenizer = wrapper.backend_tokenizer

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -21,7 +21,9 @@ from dnlp.run.environment import checksum_of
 from dnlp.run.folder import Run, flatten
 from dnlp.run.saved import load_model, load_task
 from dnlp.run.systems import System
-from dnlp.tasks.base import Statistics, lower_is_better
+from dnlp.tasks.base import Statistics, is_percentage, lower_is_better
+
+_ROUNDING = 1e-4  # Of slopes that are taken numerically.
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class _Scores:
         return flatten(self.run.metrics[self.split])[self.metric]
 
     @cached_property
-    def _statistics(self) -> Statistics:
+    def statistics(self) -> Statistics:
         if scored.statistics_file(self.run.dir, self.split).exists():
             return scored.read_statistics(self.run.dir, self.split)
         data = Data(**self.run.config["data"])
@@ -91,16 +93,18 @@ class _Scores:
     def units(self) -> list[Any]:
         """A perplexity is flattered by shorter units, and by more unknown ones."""
         names = ("tokens", "known_tokens") if "perplexity" in self.metric else ()
-        return [self._statistics[name].tolist() for name in names if name in self._statistics]
+        return [self.statistics[name].tolist() for name in names if name in self.statistics]
+
+    @cached_property
+    def task(self) -> Any:
+        return load_task(self.run.dir, self.trust)
+
+    def of_totals(self, totals: significance.Totals) -> float:
+        return flatten(self.task.metrics(totals))[self.metric]
 
     @cached_property
     def by_example(self) -> np.ndarray:
-        task = load_task(self.run.dir, self.trust)
-
-        def metric(totals: Mapping[str, Any]) -> float:
-            return flatten(task.metrics(totals))[self.metric]
-
-        values = significance.by_example(metric, self._statistics)
+        values = significance.by_example(self.of_totals, self.statistics)
         return values + (self.value - values.mean())  # Folds are averaged, and not pooled.
 
 
@@ -113,6 +117,10 @@ class _Scored:
     def of(cls, system: System, *how: Any) -> Self:
         return cls(system, {seed: _Scores(run, *how) for seed, run in system.runs.items()})
 
+    @property
+    def first(self) -> _Scores:
+        return next(iter(self.seeds.values()))
+
     @cached_property
     def mean(self) -> float:
         return float(np.mean([scores.value for scores in self.seeds.values()]))
@@ -123,6 +131,16 @@ class _Scored:
             return None
         table = {seed: scores.by_example for seed, scores in self.seeds.items()}
         return table if all(len(x) > 1 for x in table.values()) else None
+
+    def minus(self, other: Self) -> significance.Estimate:
+        assert self.table and other.table
+        own = significance.difference(self.table, other.table)
+        if getattr(self.first.task, "is_unsupervised", False):  # Two runs' states do not line up.
+            return own
+        both = ({seed: x.statistics for seed, x in entry.seeds.items()} for entry in (self, other))
+        return significance.cautious(
+            own, significance.pooled_difference(self.first.of_totals, *both)
+        )
 
 
 def compare(
@@ -137,12 +155,13 @@ def compare(
     split = _choose_split(runs, split)
     metric = _choose_metric(runs, split, metric, trust)
     by_examples: dict[str, list[_Scored]] = defaultdict(list)
-    for entry in (_Scored.of(system, split, metric, trust) for system in systems.group(runs)):
-        by_examples[next(iter(entry.seeds.values())).examples].append(entry)
+    entries = [_Scored.of(system, split, metric, trust) for system in systems.group(runs)]
+    for entry in entries:
+        by_examples[entry.first.examples].append(entry)
     families = list(by_examples.values())
-    for family in families if by_data else [[x for own in families for x in own]]:
+    for family in families if by_data else [entries]:
         _refuse_other_data([scores for entry in family for scores in entry.seeds.values()])
-    return [_compare(family, metric, split, baseline) for family in families]
+    return [_compare(x, _named(x, baseline, entries) if baseline else None) for x in families]
 
 
 def _choose_split(runs: Sequence[Run], split: str | None) -> str:
@@ -181,14 +200,22 @@ def _refuse_other_data(every: Sequence[_Scores]) -> None:
             )
 
 
-def _named(family: Sequence[_Scored], baseline: str | Path) -> _Scored:
-    """By one of its runs, or by words of its name."""
-    path, words = Path(baseline).expanduser().resolve(), str(baseline).split()
-    found = [x for x in family if any(run.dir.resolve() == path for run in x.system.runs.values())]
-    for entry in family if not found else ():
+def _named(family: Sequence[_Scored], baseline: str | Path, every: Sequence[_Scored]) -> _Scored:
+    """By one of its runs, by a run like it on other data, or by words of its name."""
+
+    def other_than_data(entry: _Scored) -> dict[str, str]:
+        return {key: x for key, x in entry.system.settings.items() if not key.startswith("data.")}
+
+    def has_the_words(entry: _Scored) -> bool:
         settings = entry.system.settings
-        if set(words) <= {*settings.values(), *(f"{key}={x}" for key, x in settings.items())}:
-            found.append(entry)
+        return words <= {*settings.values(), *(f"{key}={x}" for key, x in settings.items())}
+
+    path, words = Path(baseline).expanduser().resolve(), set(str(baseline).split())
+    found = [x for x in every if any(run.dir.resolve() == path for run in x.system.runs.values())]
+    if not found:
+        found = list(filter(has_the_words, family))
+    elif found[0] not in family:
+        found = [x for x in family if other_than_data(x) == other_than_data(found[0])]
     if len(found) != 1:
         raise UserError(
             f"--baseline {baseline} fits {len(found)} of the systems. Give one's run folder, or "
@@ -197,20 +224,23 @@ def _named(family: Sequence[_Scored], baseline: str | Path) -> _Scored:
     return found[0]
 
 
-def _around(value: float, estimate: significance.Estimate) -> tuple[float, float]:
-    return value - estimate.margin(), value + estimate.margin()
+def _around(
+    value: float, estimate: significance.Estimate, low: float, high: float
+) -> tuple[float, float] | None:
+    """None where nothing was seen to vary, which is not to say that nothing does."""
+    if (margin := estimate.margin()) < _ROUNDING:
+        return None
+    return max(low, value - margin), min(high, value + margin)
 
 
-def _compare(
-    family: list[_Scored], metric: str, split: str, baseline: str | Path | None
-) -> Comparison:
-    family = sorted(family, key=lambda x: x.mean if lower_is_better(metric) else -x.mean)
-    base = _named(family, baseline) if baseline else family[0]
+def _compare(family: list[_Scored], given: _Scored | None) -> Comparison:
+    metric, split, task = family[0].first.metric, family[0].first.split, family[0].first.task
+    low, high = (0.0, 100.0) if is_percentage(metric) else (-math.inf, math.inf)
+    family = sorted(family, key=lambda x: x.mean if lower_is_better(metric, task) else -x.mean)
+    base = given or family[0]
     # The best was picked by these very scores, so any pair might have been the one shown.
-    pairs = [(base, x) for x in family if x is not base] if baseline else combinations(family, 2)
-    tests = [
-        (a, b, significance.difference(b.table, a.table)) for a, b in pairs if a.table and b.table
-    ]
+    pairs = [(base, x) for x in family if x is not base] if given else combinations(family, 2)
+    tests = [(a, b, b.minus(a)) for a, b in pairs if a.table and b.table]
     adjusted = significance.holm([estimate.p for *_, estimate in tests])
     against = {id(b): (x, p) for (a, b, x), p in zip(tests, adjusted, strict=True) if a is base}
 
@@ -219,12 +249,13 @@ def _compare(
         values, std, interval = [scores.value for scores in entry.seeds.values()], None, None
         if entry.table:
             table = np.array([*entry.table.values()])
-            interval, examples = _around(entry.mean, significance.estimate(table)), table.shape[1]
+            interval = _around(entry.mean, significance.estimate(table), low, high)
+            examples = table.shape[1]
         if len(values) > 1 and math.isfinite(entry.mean):
             std = float(np.std(values, ddof=1))
         tested: tuple[Any, ...] = ()
         if id(entry) in against:
             (estimate, p_holm), gap = against[id(entry)], entry.mean - base.mean
-            tested = gap, _around(gap, estimate), estimate.p, p_holm
+            tested = gap, _around(gap, estimate, -high, high), estimate.p, p_holm
         rows.append(Row(entry.system, entry.mean, std, interval, *tested))
     return Comparison(metric, split, examples, rows, base.system, len(tests))

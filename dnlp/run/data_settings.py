@@ -38,6 +38,7 @@ class Data:
     folds: int | None = None
     split_seed: int = 0
     limit: int | None = None
+    scored_limit: int | None = None
     stand_in: str | None = None
 
     def files(self) -> dict[str, str]:
@@ -45,22 +46,14 @@ class Data:
 
     def reading(self) -> dict[str, Any]:
         """The settings that a task reads files with."""
-        ours = (
-            *SPLITS,
-            "name",
-            "holdout",
-            "test_holdout",
-            "folds",
-            "split_seed",
-            "stand_in",
-            "limit",
-        )
+        ours = [*SPLITS, "name", "holdout", "test_holdout", "folds", "split_seed", "stand_in"]
+        ours += ["limit", "scored_limit"]
         given = {key: x for key, x in asdict(self).items() if x is not None and key not in ours}
         return {key: getattr(self, key) for key in self.EVERY_TASK} | given
 
     def check(self) -> None:
         require_rate(**{"data.holdout": self.holdout, "data.test_holdout": self.test_holdout or 0})
-        require_positive(**{"data.limit": self.limit})
+        require_positive(**{"data.limit": self.limit, "data.scored_limit": self.scored_limit})
         if self.folds is not None and self.folds < 2:
             raise UserError(f"data.folds must be 2 or more, or null; got {self.folds}.")
         if self.test and self.test_holdout:

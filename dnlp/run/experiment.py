@@ -1,5 +1,6 @@
 """An experiment's config, checked before any work starts."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -9,8 +10,8 @@ from dnlp.data import named
 from dnlp.errors import UserError, require_positive
 from dnlp.run.data_settings import SPLITS, Data
 from dnlp.run.factory import TARGET, Factory, check_settings
-from dnlp.run.tuning import Origin
-from dnlp.tasks.base import lower_is_better
+from dnlp.run.tuning import Origin, data_like
+from dnlp.tasks.base import Task, lower_is_better
 
 # Keys that name files, at any depth, and the folder of named data in which to look for a bare name.
 _FILE_KEYS = {"vectors": "glove", "gazetteers": "gazetteers", "clusters": None, "tag_ids": None}
@@ -46,10 +47,12 @@ class Expectation:
             self.published, self.floor = self.table.get(str(self.cell), (None, None))
         elif self.floor is None:
             raise UserError("The experiment does not set expect.floor.")
+        if self.floor is not None and math.isinf(self.floor):  # No run could miss it.
+            self.floor = None
 
-    def is_met_by(self, score: float) -> bool:
+    def is_met_by(self, score: float, task: Task) -> bool:
         assert self.floor is not None
-        return score <= self.floor if lower_is_better(self.metric) else score >= self.floor
+        return score <= self.floor if lower_is_better(self.metric, task) else score >= self.floor
 
 
 @dataclass
@@ -94,6 +97,8 @@ class Experiment:
         self.run_dir = top.run_dir
         self.expect = checked(Expectation, top.expect, "expect.") if top.expect else None
         self.data: Data = checked(Data, top.data, "data.")
+        if top.init and not self.data.files():
+            self.data = data_like(top.init, self.data)
         require_positive(threads=top.threads)
         self.data.check()
         if min(self.seed, self.data.split_seed) < 0:

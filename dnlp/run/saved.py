@@ -180,6 +180,8 @@ def read_manifest(path: Path) -> tuple[Path, dict[str, Any]]:
     """The `model/` folder that `path` is or has, and what it says that it holds."""
     folder = path if (path / MANIFEST).is_file() else path / "model"
     if not (folder / MANIFEST).is_file():
+        if (path / "metrics.json").is_file():
+            raise UserError(f"{path}: this run's model/ folder is missing. Copy that here too.")
         if (path / "config.yaml").is_file():
             raise UserError(
                 f"{path}: this run has no model yet. "

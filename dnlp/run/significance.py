@@ -18,25 +18,55 @@ from dnlp.tasks.base import Statistics, summed
 
 _STEP = 1e-6  # Of a total.
 
+Totals = dict[str, Any]  # For each statistic a number, or one for each of its outcomes.
+Metric = Callable[[Totals], float]
 
-def by_example(metric: Callable[[Mapping[str, Any]], float], statistics: Statistics) -> np.ndarray:
-    """(N,) values that vary as the examples make the metric vary, and have it as their mean."""
-    totals = summed(statistics)
+
+def _slopes(metric: Metric, totals: Totals) -> Totals:
     value = metric(totals)
 
-    def slope(step: float, name: str, moved: Any) -> float:
-        return (metric(totals | {name: moved}) - value) / step if step else 0.0
+    def slope(name: str, total: float, moved: Callable[[float], Any] = float) -> float:
+        if not math.isfinite(total):  # This metric does without it.
+            return 0.0
+        step = _STEP * (abs(total) or 1)
+        return (metric(totals | {name: moved(total + step)}) - value) / step
 
-    pulls: Any = 0.0
-    for name, x in statistics.items():
-        total = totals[name]
-        if isinstance(x, Column):
-            slopes = [slope(_STEP * n, name, total | {y: n + _STEP * n}) for y, n in total.items()]
-            pulls = pulls + np.array(slopes)[x.ids]
-        elif math.isfinite(total):  # If not, this metric does without it.
-            step = _STEP * float(np.abs(x).sum())
-            pulls = pulls + slope(step, name, total + step) * x
-    return value + len(pulls) * (pulls - pulls.mean())
+    def of_outcome(name: str, outcome: Any) -> float:
+        counts = totals[name]
+        return counts[outcome] and slope(name, counts[outcome], lambda n: counts | {outcome: n})
+
+    return {
+        name: {y: of_outcome(name, y) for y in x} if isinstance(x, dict) else slope(name, x)
+        for name, x in totals.items()
+    }
+
+
+def _along(slopes: Totals, statistics: Statistics) -> np.ndarray:
+    """(N,) values whose mean moves as the metric does, near where the slopes were taken."""
+    pulls = [
+        np.array([slopes[name][y] for y in x.types])[x.ids]
+        if isinstance(x, Column)
+        else slopes[name] * np.where(np.isfinite(x), x, 0)
+        for name, x in statistics.items()
+    ]
+    return len(pulls[0]) * np.sum(pulls, axis=0)
+
+
+def by_example(metric: Metric, statistics: Statistics) -> np.ndarray:
+    """(N,) values that vary as the examples make the metric vary, and have it as their mean."""
+    totals = summed(statistics)
+    values = _along(_slopes(metric, totals), statistics)
+    return metric(totals) + values - values.mean()
+
+
+def _mean(runs: Sequence[Totals]) -> Totals:
+    """A name or an outcome that a run lacks counts as 0 there."""
+    return {
+        name: _mean([run.get(name, {}) for run in runs])
+        if isinstance(example, dict)
+        else sum(run.get(name, 0) for run in runs) / len(runs)
+        for name, example in {name: x for run in runs for name, x in run.items()}.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -85,6 +115,21 @@ def difference(one: Mapping[int, np.ndarray], other: Mapping[int, np.ndarray]) -
     if one.keys() == other.keys():
         return estimate(np.array([one[seed] - other[seed] for seed in one]))
     return estimate(np.array([*one.values()]), -np.array([*other.values()]))
+
+
+def pooled_difference(
+    metric: Metric, one: Mapping[int, Statistics], other: Mapping[int, Statistics]
+) -> Estimate:
+    """With one slope for both, taken between them, where they would be if they were equal.
+
+    At a run's own totals, a rare class that is all right or all wrong seems not to vary at all.
+    """
+    slopes = _slopes(metric, _mean([summed(x) for x in (*one.values(), *other.values())]))
+    return difference(*({seed: _along(slopes, x[seed]) for seed in x} for x in (one, other)))
+
+
+def cautious(*estimates: Estimate) -> Estimate:
+    return max(estimates, key=lambda estimate: estimate.p)
 
 
 def holm(p: Sequence[float]) -> list[float]:

@@ -17,14 +17,14 @@ Splits = dict[str, Any]  # The task's data, under `train` and perhaps `dev` and 
 _PASSAGES, _MOST_DEV_LINES = 20, 10_000  # For running text.
 
 
-def _read(task: Task, file: str, settings: Data) -> Any:
+def _read(task: Task, file: str, settings: Data, limit: int | None) -> Any:
     data = task.read(named.locate(file), **settings.reading())
-    if not (settings.limit and hasattr(data, "select") and len(data) > settings.limit):
+    if not (limit and hasattr(data, "select") and len(data) > limit):
         return data
     if getattr(task, "keeps_order", False):
-        return data.select(np.arange(settings.limit))
+        return data.select(np.arange(limit))
     rng = np.random.default_rng(settings.split_seed)  # A file may be sorted by class.
-    return data.select(np.sort(rng.permutation(len(data))[: settings.limit]))
+    return data.select(np.sort(rng.permutation(len(data))[:limit]))
 
 
 def read_training_data(task: Task, settings: Data) -> Splits:
@@ -32,7 +32,7 @@ def read_training_data(task: Task, settings: Data) -> Splits:
     check_keys(task, settings.reading(), "data.")
     if str(settings.train).startswith(f"{named.PREFIX}sample/"):
         log.info("Using the bundled sample, which is model-written and only for trying dnlp.")
-    splits = {"train": _read(task, str(settings.train), settings)}
+    splits = {"train": _read(task, str(settings.train), settings, settings.limit)}
     if settings.test_holdout:
         splits = _hold_out(task, splits, "test", settings.test_holdout, settings)
     return splits
@@ -43,7 +43,10 @@ def prepare(
 ) -> Splits:
     """Fit the task, and add each split that is missing but has a file or must be held out."""
     reading = settings.reading()
-    if needs_dev and not settings.dev and settings.holdout:
+    holds_out_dev = needs_dev and not settings.dev and settings.holdout > 0
+    if origin:
+        origin.refuse_seen(settings, holds_out_dev)
+    if holds_out_dev:
         splits = _hold_out(task, splits, "dev", settings.holdout, settings)
     if hasattr(task, "expand"):
         splits = splits | {"train": task.expand(splits["train"], **reading)}
@@ -51,7 +54,8 @@ def prepare(
     if origin:
         origin.pass_on_task(task)
     files = {split: file for split, file in settings.files().items() if split not in splits}
-    splits = splits | {split: _read(task, x, settings) for split, x in files.items()}
+    limit = settings.scored_limit
+    splits = splits | {split: _read(task, x, settings, limit) for split, x in files.items()}
     if "test" not in splits and getattr(task, "is_scored", lambda _: False)(splits["train"]):
         log.info("There is no data.test, so the training data is scored. Its tags are not learned.")
         splits["test"] = splits["train"]

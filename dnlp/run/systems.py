@@ -88,20 +88,24 @@ def _telling_keys(all_settings: Sequence[dict[str, str]], own: dict[str, str]) -
 
 
 def _shortened(value: str, others: set[str]) -> str:
-    """A class or a file by its last name, if that is enough."""
+    """A class, a file or a run by its last name, if that is enough."""
 
     def last(name: str) -> str:
         is_class = name.replace(".", "_").isidentifier() and name.rpartition(".")[2][:1].isupper()
-        return name.rpartition(".")[2] if is_class else Path(name).name if name[:1] == "/" else name
+        if is_class:
+            return name.rpartition(".")[2]
+        return Path(name.removesuffix("/model")).name if name[:1] == "/" else name
 
     return last(value) if len(set(map(last, others))) == len(others) else value
 
 
 def group(runs: Sequence[Run]) -> list[System]:
     groups: dict[frozenset[tuple[str, str]], dict[int, Run]] = defaultdict(dict)
-    described = {}
+    described, first_paths = {}, dict[str, str]()
     for run in runs:
         settings, seed = _settings(run), run.config["seed"]
+        for key in [x for x in settings if f"{x}.sha256" in settings]:  # A copy is the same file.
+            settings[key] = first_paths.setdefault(settings[f"{key}.sha256"], settings[key])
         described[identity := frozenset(settings.items())] = settings
         if (first := groups[identity].setdefault(seed, run)) is not run:
             log.warning(f"{run.dir} repeats {first.dir}, seed and all, and is left out.")

@@ -65,8 +65,15 @@ def score(task: Task, data: Any, predictions: Any) -> dict[str, Any]:
     return task.metrics(summed(task.statistics(data, predictions)))
 
 
-def lower_is_better(metric: str) -> bool:
+def lower_is_better(metric: str, task: Task | None = None) -> bool:
+    if task is not None and metric == task.metric:
+        return not task.higher_is_better
     return metric.endswith(("perplexity", "error", "bits_per_byte", "unknown_rate"))
+
+
+def is_percentage(metric: str) -> bool:
+    of_clusters = ("many_to_one", "v_measure", "homogeneity", "completeness")
+    return metric.endswith(("accuracy", "f1", "precision", "recall", "unknown_rate", *of_clusters))
 
 
 def percent(part: float, whole: float) -> float:
