@@ -120,10 +120,11 @@ class GradientDescent(KeepsState):
             return self.factor ** sum(b - a < self.min_gain for a, b in pairwise(self._scores))
         return 1 / (1 + self.decay * int(epochs_done)) if self.schedule == "inverse" else 1.0
 
-    def _batch_size(self, examples: int) -> int:
-        size = self.batch_size or min(32, math.ceil(examples / 50))
+    def _step_size(self, examples: int, parts: int) -> int:
+        """The examples of one step, over all processes and turns."""
+        size = parts * (self.batch_size or min(32, math.ceil(examples / 50)))
         if self.min_batches:
-            return min(size, max(_FEWEST_ROWS, examples // self.min_batches))
+            return max(parts, min(size, max(_FEWEST_ROWS, examples // self.min_batches)))
         return size
 
     def _optimizer(self, model: nn.Module, dense: list[Tensor]) -> torch.optim.Optimizer:
@@ -146,7 +147,7 @@ class GradientDescent(KeepsState):
         bf16 = gains_from_bf16(device) if self.precision == "auto" else self.precision == "bf16"
         loss = torch.autocast(device.type, torch.bfloat16, enabled=bf16)(model.loss)
         find_gradient = BatchGradient(loss, dense, sparse, self.accumulate)
-        size = self._batch_size(len(encoded)) * find_gradient.parts
+        size = self._step_size(len(encoded), find_gradient.parts)
         optimizer = self._optimizer(model, dense)
 
         for epoch in range(self._state["epoch"], self.epochs):
