@@ -134,7 +134,7 @@ class Job:
             print(f"Job {name} failed: {error}", file=sys.stderr)
             if isinstance(error, UserError):
                 logs = hydra_config.launcher.get("submitit_folder")  # Not shown on the terminal.
-                hint = f" The other jobs' output is under {Path(logs).parent}." if logs else ""
+                hint = f"\nThe other jobs' output is under {Path(logs).parent}." if logs else ""
                 raise UserError(f"The sweep's job {name} failed: {error}{hint}") from error
             if processes.count() > 1:  # The other processes are still in this job.
                 sys.exit(traceback.format_exc())
