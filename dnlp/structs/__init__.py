@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dnlp.structs.chain import LinearChain
     from dnlp.structs.distribution import NBest
+    from dnlp.structs.factor_graph import FactorGraph
     from dnlp.structs.semi_markov import SemiMarkov
 
-__all__ = ["LinearChain", "NBest", "SemiMarkov"]
+__all__ = ["FactorGraph", "LinearChain", "NBest", "SemiMarkov"]
 _MODULES = {"LinearChain": "chain", "NBest": "distribution", "SemiMarkov": "semi_markov"}
+_MODULES |= {"FactorGraph": "factor_graph"}
 
 
 def __getattr__(name: str) -> Any:
