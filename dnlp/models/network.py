@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from dnlp.data import batching
 from dnlp.data.arrays import Ragged, offsets_of
+from dnlp.data.mentions import Mentions
 from dnlp.data.vectors import Vectors
 from dnlp.devices import to_device
 from dnlp.errors import UserError
@@ -37,7 +38,11 @@ class Batch:
         return int(self.data.sentences.lengths[self.rows].sum())
 
     def part(self, index: int, parts: int) -> "Batch | None":
-        return Batch(self.data, self.rows[index::parts]) if index < len(self.rows) else None
+        turns = np.arange(len(self.rows))
+        if mentions := self.data.mentions:
+            turns = np.unique(mentions.group_of[self.rows], return_inverse=True)[1]
+        rows = self.rows[turns % parts == index]
+        return Batch(self.data, rows) if len(rows) else None
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Encoded:
     targets: Any
     draw: Callable[..., list[np.ndarray]] = batching.for_training
     pieces: np.ndarray | None = None  # Of each sentence, if they are what is padded, not words.
+    mentions: Mentions | None = None  # The sentences that they link are never parted.
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -58,7 +64,8 @@ class Encoded:
         return self.sentences.lengths if self.pieces is None else self.pieces
 
     def batches(self, size: int, rng: np.random.Generator) -> list[Batch]:
-        return [Batch(self, rows) for rows in self.draw(self.lengths, size, rng)]
+        draw = self.mentions.batches if self.mentions else self.draw
+        return [Batch(self, rows) for rows in draw(self.lengths, size, rng)]
 
 
 class Network(nn.Module):

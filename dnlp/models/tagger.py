@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,19 +11,31 @@ from torch import Tensor
 from dnlp.data import batching
 from dnlp.data.arrays import offsets_of
 from dnlp.data.corpus import Corpus
+from dnlp.data.mentions import Mentions
 from dnlp.devices import choose_device, to_device
 from dnlp.errors import require_rate
 from dnlp.models import description
 from dnlp.models.decoding import Decoder
 from dnlp.models.inheritance import Axes
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
-from dnlp.nn import SemiCRFHead
+from dnlp.nn import SemiCRFHead, SkipChainHead
 from dnlp.nn.cores import map_batches
 from dnlp.nn.dropout import Dropout
 from dnlp.structs.lattice import Lattice
-from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.spans import SpanTagging
-from dnlp.tasks.tagging import TokenTagging
+from dnlp.tasks.tagging import Targets, TokenTagging
+
+_LINKED_SENTENCES = 32  # In a batch for prediction.
+
+
+class Padded(NamedTuple):
+    """A batch as a head reads it."""
+
+    states: Tensor  # (B, T, D)
+    lengths: Tensor
+    grid: np.ndarray  # (B, T) each token's place in the corpus.
+    mask: np.ndarray
+    links: dict[str, np.ndarray]  # A further argument, for a head that takes it.
 
 
 class NeuralTagger(Network):
@@ -75,36 +87,58 @@ class NeuralTagger(Network):
             return x
         return self.dropout(self.encoder(x, to_device(mask, vectors.device)))
 
+    def _read(self, corpus: Corpus, targets: Any = None) -> Encoded:
+        mentions = None
+        if isinstance(self.head, SkipChainHead):
+            mentions = Mentions.of(corpus, self.task.words, self.head.max_sentences)
+        return self._encoded(corpus.sentences, corpus.words.types, targets, mentions=mentions)
+
     def encode(self, corpus: Corpus) -> Encoded:
-        return self._encoded(corpus.sentences, corpus.words.types, self._targets(corpus))
+        return self._read(corpus, self._targets(corpus))
+
+    def _run(self, batch: Batch, vectors: Tensor | None = None) -> Padded:
+        """Embed and encode. `vectors` are those of all the corpus's words, if they are at hand."""
+        data = batch.data
+        grid, mask = data.sentences.grid(batch.rows)
+        words = data.sentences.values[grid]
+        if vectors is None:
+            types, words = np.unique(words, return_inverse=True)
+            vectors = self._embed(data.spellings, types)
+        links = {"links": data.mentions.links(grid[mask])} if data.mentions else {}
+        states = self._states(batch, vectors, words, mask)
+        return Padded(states, torch.from_numpy(mask.sum(1)), grid, mask, links)
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log likelihood, summed over the batch."""
-        data = batch.data
-        grid, mask = data.sentences.grid(batch.rows)
-        types, words = np.unique(data.sentences.values[grid], return_inverse=True)
-        states = self._states(batch, self._embed(data.spellings, types), words, mask)
-        targets = to_device(data.targets[grid], states.device)
-        return self.head.loss(states, torch.from_numpy(mask.sum(1)), targets)
+        return self._tag_loss(self._run(batch), batch.data.targets)
 
-    def predict(self, corpus: Corpus, **decoding: Any) -> Tagging:
-        """`decoding` is as for `Decoder`."""
+    def _tag_loss(self, x: Padded, targets: Targets) -> Tensor:
+        return self.head.loss(
+            x.states, x.lengths, to_device(targets[x.grid], self.device), **x.links
+        )
+
+    def _run_all(self, corpus: Corpus, read: Callable[[Padded], None]) -> None:
+        """Have `read` take each batch of a corpus, without dropout or gradients."""
         self.eval()
-        sentences = corpus.sentences
-        decoder = Decoder(len(sentences.values), **decoding)
-        if not len(sentences):
-            return decoder.tagging
-        data = self._encoded(sentences, corpus.words.types)
+        if not len(corpus.sentences):
+            return
+        data = self._read(corpus)
         vectors = self._embed_all(data.spellings)
+        if data.mentions:
+            batches = data.mentions.batches(data.lengths, _LINKED_SENTENCES)
+        else:
+            batches = batching.for_inference(data.lengths, PREDICTION_TOKENS)
+        map_batches(lambda rows: read(self._run(Batch(data, rows), vectors)), batches, self.device)
 
-        def tag(rows: np.ndarray) -> None:
-            grid, mask = sentences.grid(rows)
-            states = self._states(Batch(data, rows), vectors, sentences.values[grid], mask)
-            padded = self.head(states, torch.from_numpy(mask.sum(1))).lattice
-            scores, offsets = padded.scores[mask.ravel()], offsets_of(padded.lengths)
-            decoder.add(Lattice.of(scores, padded.transitions, offsets), grid[mask])
+    def _tag(self, decoder: Decoder, x: Padded) -> None:
+        padded = self.head(x.states, x.lengths, **x.links).lattice
+        scores, offsets = padded.scores[x.mask.ravel()], offsets_of(padded.lengths)
+        decoder.add(Lattice.of(scores, padded.transitions, offsets), x.grid[x.mask])
 
-        map_batches(tag, batching.for_inference(data.lengths, PREDICTION_TOKENS), self.device)
+    def predict(self, corpus: Corpus, **decoding: Any) -> Any:
+        """A `Tagging`. `decoding` is as for `Decoder`."""
+        decoder = Decoder(len(corpus.words.ids), **decoding)
+        self._run_all(corpus, partial(self._tag, decoder))
         return decoder.tagging
 
     def describe(self, top: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dnlp.nn.encoders import ConvEncoder, WindowEncoder
 from dnlp.nn.heads import CRFHead, SemiCRFHead, SoftmaxHead
 from dnlp.nn.ngram_cnn import NGramCNN
 from dnlp.nn.recurrent import GRUEncoder, LSTMEncoder, RNNEncoder
+from dnlp.nn.skip_chain import SkipChainHead
 from dnlp.nn.softmaxes import AdaptiveSoftmax, FullSoftmax, NoiseContrastive
 from dnlp.nn.subwords import SubwordEmbedder
 from dnlp.nn.transformer import TransformerEmbedder
@@ -32,6 +33,7 @@ __all__ = [
     "NoiseContrastive",
     "RNNEncoder",
     "SemiCRFHead",
+    "SkipChainHead",
     "SoftmaxHead",
     "SubwordEmbedder",
     "TransformerEmbedder",
