@@ -115,6 +115,6 @@ def backend(request, monkeypatch):
         if torch.cuda.is_available():
             pytest.skip("the compiled kernels are tested instead")
         kernels = pytest.importorskip("dnlp.kernels.gpu.launch")
-        monkeypatch.setattr("dnlp.structs.ops.gpu_kernels", lambda scores: kernels)
+        monkeypatch.setattr("dnlp.structs.ops.triton_for", lambda scores: kernels)
     with torch.device("cuda" if request.param == "cuda" else "cpu"):
         yield request.param

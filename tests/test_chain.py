@@ -297,7 +297,22 @@ def test_tensors_on_another_device_go_through_the_cpu_kernels():
 COMPILE = """
 import triton
 from triton.backends.compiler import GPUTarget
-from dnlp.kernels.gpu import chain, semi_markov, tiles
+from dnlp.kernels.gpu import chain, semi_markov, tiles, trees
+
+def check(kernel, constants, floats):
+    options = {"num_warps": constants.pop("num_warps")}
+    types = dict.fromkeys(["lengths", "tags", "paths"], "*i64")
+    types |= dict.fromkeys(["padded_length", "longest", "size", "side"], "i32")
+    types |= dict.fromkeys(["values", "inside"] * ("ROWS" in constants), "*fp64")
+    types |= dict.fromkeys(constants, "constexpr")
+    signature = {name: types.get(name, floats) for name in kernel.arg_names}
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    built = triton.compile(source, GPUTarget("cuda", 90, 32), options)
+    print("sm_90" in built.asm["ptx"] and len(built.asm["cubin"]) > 0)
+
+for maximises, length, floats in (False, 5, "*fp64"), (False, 512, "*fp32"), (True, 40, "*fp32"):
+    constants = {"MAXIMISES": maximises} | trees.launch_settings(length)
+    check(trees.inside_outside_kernel, constants, floats)
 
 for module, lengths in (chain, ()), (semi_markov, (6,)):
     for kernel, constants, size, floats in [
@@ -307,15 +322,7 @@ for module, lengths in (chain, ()), (semi_markov, (6,)):
         (module.viterbi_kernel, {}, 3, "*fp64"),
         (module.viterbi_kernel, {}, 17, "*fp32"),
     ]:
-        constants |= tiles.launch_settings(size, *lengths)
-        options = {"num_warps": constants.pop("num_warps")}
-        types = dict.fromkeys(["lengths", "tags", "paths"], "*i64")
-        types |= dict.fromkeys(["padded_length", "longest", "size"], "i32")
-        types |= dict.fromkeys(constants, "constexpr")
-        signature = {name: types.get(name, floats) for name in kernel.arg_names}
-        source = triton.compiler.ASTSource(kernel, signature, constants)
-        built = triton.compile(source, GPUTarget("cuda", 90, 32), options)
-        print("sm_90" in built.asm["ptx"] and len(built.asm["cubin"]) > 0)
+        check(kernel, constants | tiles.launch_settings(size, *lengths), floats)
 """
 
 
@@ -324,7 +331,7 @@ def test_triton_kernels_compile_for_sm_90(write, tmp_path):
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, write("build.py", COMPILE)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout.split() == ["True"] * 10, done.stderr
+    assert done.stdout.split() == ["True"] * 13, done.stderr
 
 
 def test_a_new_process_loads_the_kernels_from_the_cache():

@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from dnlp.structs.distribution import NBest
     from dnlp.structs.factor_graph import FactorGraph
     from dnlp.structs.semi_markov import SemiMarkov
+    from dnlp.structs.tree import Tree
 
-__all__ = ["FactorGraph", "LinearChain", "NBest", "SemiMarkov"]
+__all__ = ["FactorGraph", "LinearChain", "NBest", "SemiMarkov", "Tree"]
 _MODULES = {"LinearChain": "chain", "NBest": "distribution", "SemiMarkov": "semi_markov"}
-_MODULES |= {"FactorGraph": "factor_graph"}
+_MODULES |= {"FactorGraph": "factor_graph", "Tree": "tree"}
 
 
 def __getattr__(name: str) -> Any:

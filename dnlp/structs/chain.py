@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from dnlp.structs.distribution import Distribution
+from dnlp.structs.paths import Paths
 
 
-class LinearChain(Distribution):
+class LinearChain(Paths):
     """A batch of distributions over tag sequences. A path is (T,) tags.
 
     Args:

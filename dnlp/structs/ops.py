@@ -32,10 +32,19 @@ def _triton_kernels() -> ModuleType | None:
     return launch
 
 
+def triton_for(scores: Tensor) -> ModuleType | None:
+    return _triton_kernels() if scores.is_cuda else None
+
+
 def gpu_kernels(scores: Tensor) -> ModuleType | None:
     """The Triton kernels where they apply. Anything else is copied to the CPU and back."""
-    kernels = _triton_kernels() if scores.is_cuda else None
+    kernels = triton_for(scores)
     return kernels if kernels and kernels.fits(scores) else None
+
+
+def checked_lengths(lengths: Tensor, scores: Tensor) -> np.ndarray:
+    """Only lengths on the CPU were checked when they were given."""
+    return (lengths if lengths.is_cpu else lengths.clamp(0, scores.shape[1])).numpy(force=True)
 
 
 def as_lattice(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Lattice:
@@ -44,12 +53,11 @@ def as_lattice(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Lattice:
         scores.numpy(force=True).reshape(-1, *sizes),
         transitions.numpy(force=True),
         np.arange(batch) * length,
-        # Only lengths on the CPU have been checked.
-        (lengths if lengths.is_cpu else lengths.clamp(0, length)).numpy(force=True),
+        checked_lengths(lengths, scores),
     )
 
 
-def _as_tensors(like: Tensor, *arrays: np.ndarray) -> tuple[Tensor, ...]:
+def as_tensors(like: Tensor, *arrays: np.ndarray) -> tuple[Tensor, ...]:
     tensors = tuple(map(torch.from_numpy, arrays))
     return tensors if like.is_cpu else tuple(tensor.to(like.device) for tensor in tensors)
 
@@ -67,7 +75,7 @@ def _forward_backward(
         return gpu.forward_backward(scores, transitions, to_device(lengths, scores.device), tags)
     path = None if tags is None else tags.numpy(force=True).ravel()
     sums = as_lattice(scores, transitions, lengths).sums(path, exact, len(scores) * with_counts)
-    return _as_tensors(scores, sums.values, sums.marginals.reshape(scores.shape), sums.counts)
+    return as_tensors(scores, sums.values, sums.marginals.reshape(scores.shape), sums.counts)
 
 
 def viterbi(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
@@ -75,7 +83,7 @@ def viterbi(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
     if gpu := gpu_kernels(scores):
         return gpu.viterbi(scores, transitions, to_device(lengths, scores.device))
     paths = as_lattice(scores, transitions, lengths).argmax()
-    return _as_tensors(scores, paths.reshape(scores.shape[:2]))[0]
+    return as_tensors(scores, paths.reshape(scores.shape[:2]))[0]
 
 
 class LogPartition(torch.autograd.Function):

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from dnlp.structs.distribution import Distribution
+from dnlp.structs.paths import Paths
 
 
-class SemiMarkov(Distribution):
+class SemiMarkov(Paths):
     """A batch of distributions over the ways of cutting a sentence into labelled segments.
 
     A path is (T,): the label of each segment at its first token, and -1 at its other tokens.

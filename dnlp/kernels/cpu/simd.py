@@ -65,6 +65,49 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _LanesType(matrix.dtype)), emit
 
 
+def _first_lanes(builder: Any, count: Any) -> Any:
+    blank = ir.Constant(ir.VectorType(_INDEX, WIDTH), None)
+    counts = builder.insert_element(blank, builder.trunc(count, _INDEX), _INDEX(0))
+    lanes = ir.Constant(blank.type, list(range(WIDTH)))
+    return builder.icmp_signed("<", lanes, _shuffle(builder, counts, [0] * WIDTH))
+
+
+def _masked(builder: Any, verb: str, dtype: types.Float, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [x.type for x in args])
+    name = f"llvm.masked.{verb}.v{WIDTH}f{dtype.bitwidth}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic
+def load_some(_: Any, matrix: Any, row: Any, column: Any, count: Any, others: Any) -> Any:
+    """`load` into the first `count` lanes, which reads no further. The rest are `others`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, mask = (
+            _address(context, builder, matrix, *args[:3]),
+            _first_lanes(builder, args[3]),
+        )
+        return _masked(
+            builder, "load", matrix.dtype, args[4].type, address, _INDEX(4), mask, args[4]
+        )
+
+    return others(matrix, types.intp, types.intp, types.intp, others), emit
+
+
+@intrinsic
+def store_some(_: Any, matrix: Any, row: Any, column: Any, count: Any, lanes: Any) -> Any:
+    """`store` of the first `count` lanes alone."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, mask = (
+            _address(context, builder, matrix, *args[:3]),
+            _first_lanes(builder, args[3]),
+        )
+        _masked(builder, "store", matrix.dtype, ir.VoidType(), args[4], address, _INDEX(4), mask)
+
+    return types.void(matrix, types.intp, types.intp, types.intp, lanes), emit
+
+
 def _prefetcher(to_write: bool) -> Any:
     """Makes `f(array, index)`, which starts to fetch that into the cache. Any index is safe."""
 
@@ -146,6 +189,24 @@ minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">
 maximum = _lanewise(_larger)
 total = _across_lanes(_add)
 largest = _across_lanes(_larger)
+
+
+@intrinsic
+def pick_lane(_: Any, masses: Any, share: Any) -> Any:
+    """The first lane at which the running sum of `masses` reaches this share of their total."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, zeros = args[0], ir.Constant(args[0].type, None)
+        for step in (1, 2, 4, 8):
+            order = [lane - step if lane >= step else WIDTH for lane in range(WIDTH)]
+            moved = builder.shuffle_vector(sums, zeros, ir.VectorType(_INDEX, WIDTH)(order))
+            sums = builder.fadd(sums, moved)
+        shares = _shuffle(builder, builder.insert_element(zeros, args[1], _INDEX(0)), [0] * WIDTH)
+        goal = builder.fmul(_shuffle(builder, sums, [WIDTH - 1] * WIDTH), shares)
+        short = builder.bitcast(builder.fcmp_ordered("<", sums, goal), ir.IntType(WIDTH))
+        return builder.ctpop(builder.zext(short, context.get_value_type(types.intp)))
+
+    return types.intp(masses, masses.dtype), emit
 
 
 @intrinsic
