@@ -20,8 +20,8 @@ _TRAIN_EXAMPLES = """examples:
   dnlp train ner/lstm_crf --cfg job
 
 Hydra's other options, such as --cfg, --resolve and --info, work as usual."""
-_FORMATS = ["text", "jsonl", "csv", "tsv", "columns", "conllu"]
-_INPUT_FORMATS = [*_FORMATS, "trees", "fasttext", "label_first", "trec", "folders", "files"]
+_FORMATS = ["text", "jsonl", "csv", "tsv", "columns", "conllu", "trees"]
+_INPUT_FORMATS = [*_FORMATS, "fasttext", "label_first", "trec", "folders", "files"]
 _INPUT_FORMATS += ["chars", "blanks"]
 _COMMANDS = {
     "train": "run an experiment, or resume one",
@@ -31,7 +31,7 @@ _COMMANDS = {
     "replicate": "run homeworks or papers against their expected figures",
     "generate": "draw text from a language model",
     "export": "write a count language model in ARPA format",
-    "inspect": "show a model's size, strongest features and transitions, or a run's mistakes",
+    "inspect": "show a model's size, strongest features or topics, or a run's mistakes",
     "vectors": "query, score, export or plot word vectors",
     "list": "show the experiments, data sets and config options",
 }
@@ -93,7 +93,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--columns", help="as data.columns; default: as in training")
         command.add_argument("--encoding", default="utf-8", help="default: utf-8")
         command.add_argument(
-            "--decode", choices=["viterbi", "posterior", "greedy"], help="default: viterbi"
+            "--decode",
+            choices=["viterbi", "posterior", "greedy"],
+            help="default: the model's",
         )
     for command in predict, evaluate, generate:
         command.add_argument("--device", default="auto", help="default: CUDA if there is one")

@@ -25,7 +25,7 @@ def print_mistakes(run: Path, split: str | None, top: int, is_json: bool, trust:
             f"data.{wanted[0]}."
         )
     if not (review := mistakes.review(task, scored.read_records(run, split))):
-        raise UserError("Only the ner/, tag/ and classify/ recipes have mistakes to sort.")
+        raise UserError("Only the ner/, tag/, parse/ and classify/ recipes have mistakes to sort.")
     if is_json:
         listed = [x._asdict() for x in review.mistakes()]
         return print(as_json({"split": split, "kinds": review.kinds, "mistakes": listed}, indent=2))

@@ -70,6 +70,11 @@ class Ragged:
         lengths = self.lengths[rows]
         return Ragged(self.values[ranges(self.offsets[rows], lengths)], offsets_of(lengths))
 
+    def where(self, is_kept: np.ndarray) -> "Ragged":
+        """The same rows, with only some of their values."""
+        places = np.flatnonzero(is_kept)
+        return Ragged(self.values[places], places.searchsorted(self.offsets))
+
     def sums(self, values: np.ndarray, dtype: type) -> np.ndarray:
         """Of a number for each value, in each row. No row may be empty."""
         return np.add.reduceat(values, self.offsets[:-1], dtype=dtype)

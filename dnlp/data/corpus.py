@@ -1,6 +1,6 @@
 """Tokenised text in memory."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dnlp.data.arrays import Column, Ragged, offsets_of
+from dnlp.data.constituents import Bracket
 from dnlp.data.vocabulary import normalize
 from dnlp.errors import UserError, suggest
 
@@ -25,6 +26,7 @@ class Example:
     starts: Sequence[int] = ()  # ...the character at which each begins...
     breaks: Sequence[int] = ()  # ...and those that begin a further sentence.
     extra: Mapping[str, Any] | None = None  # Other columns or JSON fields, by name.
+    brackets: list[Bracket] | None = None  # The phrases of its tree.
 
     def located(self) -> tuple[str, Sequence[int]]:
         """The text and where each token starts in it. Ready-made tokens are joined by spaces."""
@@ -32,6 +34,18 @@ class Example:
             return self.text, self.starts
         starts = accumulate([len(token) + 1 for token in self.tokens], initial=0)
         return " ".join(self.tokens), list(starts)[:-1]
+
+    def spans_in_text(
+        self, spans: Sequence[Bracket], measure: str, values: Iterator[float]
+    ) -> list[dict[str, Any]]:
+        """Spans of tokens as users get them: by characters, each with the next of `values`."""
+        text, starts = self.located() if spans else ("", [])
+        records = []
+        for (first, last, label), value in zip(spans, values, strict=False):
+            start, end = starts[first], starts[last] + len(self.tokens[last])
+            place = {"text": text[start:end], "start": start, "end": end}
+            records.append({"label": label, **place, measure: value})
+        return records
 
 
 @dataclass

@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -13,7 +14,7 @@ from platformdirs import user_cache_path
 
 from dnlp.data import archives
 from dnlp.data.files import replacing
-from dnlp.data.sources import DOWNLOADS, FOLDERS, LICENSED, Download
+from dnlp.data.sources import DOWNLOADS, FOLDERS, LICENSED, PARTS, Download
 from dnlp.errors import MissingData, UserError
 
 log = logging.getLogger(__name__)
@@ -98,17 +99,19 @@ def locate_all(reference: str | Path) -> list[Path]:
 
 
 def _find(wanted: Path) -> Path | None:
-    """A name with `*` stands for all the files that match it, joined."""
+    """A name with `*` stands for all the files that match it, joined. So does one in `PARTS`."""
     for path in wanted, wanted.with_name(f"{wanted.name}.gz"):
         if path.exists():
             return path
-    if "*" in wanted.name and (loose := sorted(wanted.parent.rglob(wanted.name))):
+    patterns = PARTS.get(f"{wanted.parent.name}/{wanted.name}", (wanted.name,))
+    is_many = "*" in wanted.name or wanted.name not in patterns
+    if is_many and (loose := sorted(x for own in patterns for x in wanted.parent.rglob(own))):
         return _joined(wanted, loose, (io.BytesIO(path.read_bytes()) for path in loose))
     for archive in sorted(wanted.parent.glob("*")):
         if archives.is_archive(archive):
             with archives.opened(archive) as members:
-                parts = (stream for name, stream in members if name.match(wanted.name))
-                if copy := _joined(wanted, [archive], parts):
+                parts = (stream for name, stream in members if any(map(name.match, patterns)))
+                if copy := _joined(wanted, [archive], islice(parts, None if is_many else 1)):
                     return copy
     return None
 
@@ -125,7 +128,7 @@ def _joined(wanted: Path, sources: list[Path], parts: Iterator[IO[bytes]]) -> Pa
         copy.parent.mkdir(parents=True, exist_ok=True)
         with replacing(copy) as out:
             shutil.copyfileobj(first, out)
-            for part in parts if "*" in wanted.name else ():
+            for part in parts:
                 out.write(b"\n" + part.read())
     return copy
 

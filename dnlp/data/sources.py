@@ -80,6 +80,12 @@ DOWNLOADS = {
         "033f22c028c2bbba9ca682f68ffe204dc1aa6e1cf35dd6207f2d4ca67f0d0e8e",
     ),
 }
+PARTS = {  # Files that are others joined.
+    "wsj-sample/train.mrg": ("wsj_00??.mrg", "wsj_01[0-5]?.mrg"),
+    "wsj-sample/dev.mrg": ("wsj_01[67]?.mrg",),
+    "wsj-sample/test.mrg": ("wsj_01[89]?.mrg",),
+}
+DOWNLOADS |= dict.fromkeys(PARTS, DOWNLOADS["wsj-sample/*.mrg"])
 FOLDERS = {  # Sets that are a whole folder.
     "mr": (
         Download(

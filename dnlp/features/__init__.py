@@ -17,6 +17,7 @@ from dnlp.features.atoms import (
     outline,
     prefix,
     prefixes,
+    rough_length,
     script,
     shape,
     span_shape,
@@ -43,8 +44,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Features", "Template", "after", "before", "case", "classes", "cluster", "column", "first",
     "folded", "function", "gazetteer", "has", "inside", "last", "length", "lower", "ngrams",
-    "outline", "parse", "prefix", "prefixes", "script", "shape", "span_shape", "suffix", "suffixes",
-    "whole", "window", "word",
+    "outline", "parse", "prefix", "prefixes", "rough_length", "script", "shape", "span_shape",
+    "suffix", "suffixes", "whole", "window", "word",
 ]  # fmt: skip
 
 

@@ -43,6 +43,11 @@ def outline_of(word: str) -> str:
     return _RUN.sub(lambda run: run[1], word.translate(_SHAPE_TABLE))
 
 
+def _rounded_down(lengths: Any) -> Any:
+    """Of an array of lengths: 1 to 5 as they are, and then 6, 11 and 21."""
+    return lengths.clip(max=6) + 5 * (lengths > 10) + 10 * (lengths > 20)
+
+
 def function(compute: Callable[[str], Any], name: str | None = None) -> Template:
     """An atom from a function of the word. It does not fire where that gives None or False."""
     name = name or getattr(compute, "__name__", "function")
@@ -61,6 +66,7 @@ outline = _of_word(outline_of, "outline")
 case = _of_word(capitalisation, "case")
 script = _of_word(lambda word: unicodedata.name(word[:1] or " ", "?").split()[0], "script")
 length = Template.of(Atom("length", "length"), "whole")
+rough_length = Template.of(Atom("rough_length", "length", _rounded_down), "whole")
 span_shape = whole(outline)
 
 

@@ -99,7 +99,7 @@ class Features:
         titles = self.gazetteers.titles
         for term in (term for terms in self.template.conjunctions for term in terms):
             if term.anchor != "token" and not spans:
-                raise UserError(f"{term} describes a span, so it needs ner/semi_crf.")
+                raise UserError(f"{term} describes a span, so it needs ner/semi_crf or parse/crf.")
             if term.atom.kind == "gazetteer" and term.atom.argument not in (None, *titles):
                 mend = suggest(str(term.atom.argument), titles) if titles else "Set gazetteers=."
                 raise UserError(f"There is no {term.atom.name}. {mend}")
@@ -130,7 +130,6 @@ class Features:
             spans: for a span model, (N, K) true on the spans that may be right, by first token and
                 length - 1. The others are far too many to bring features of their own.
         """
-        self._compile()
         self.longest = 0 if spans is None else spans.shape[1]
         if spans is None:
             return self._find(corpus, True, None)
@@ -142,35 +141,54 @@ class Features:
         return self._find(corpus, False, None)
 
     def _find(self, corpus: Corpus, learn: bool, spans: np.ndarray | None) -> Ragged:
-        matches = self.gazetteers.match(corpus) if self.gazetteers.titles else None
-        values_of, tokens = self._values.prepare(corpus, matches, learn), len(corpus.words.ids)
+        find, tokens = self.finder(corpus, learn), len(corpus.words.ids)
         spans = np.ones((tokens, self.longest), bool) if spans is None else spans
-        listed = self._listed_spans(matches, spans.shape)
-        in_tokens, in_all = self._groups[-2:].tolist()
-        # Memory is only taken up as it is filled.
-        found = np.empty(tokens * in_tokens + int(spans.sum()) * (in_all - in_tokens), np.int32)
+        found = np.empty(self._most(spans), np.int32)  # Memory is only taken up as it is filled.
         offsets = np.zeros(tokens * self.rows_per_token + 1, np.int64)
         ends, count = offsets[1:].reshape(tokens, self.rows_per_token), 0
         for block in batching.blocks(corpus.sentences.offsets):
-            rows, sentences = slice(block[0], block[-1]), block - block[0]
-            values, wanted = values_of(rows), spans[rows]
-            span_values = self._span_values(values, sentences, wanted, listed[rows], learn)
-            if learn:
-                self._index.reserve(
-                    len(values) * in_tokens + int(wanted.sum()) * (in_all - in_tokens)
-                )
-            inputs = self._terms, self._groups, sentences, values, span_values, wanted
-            kernels.find_features(self._index.table, learn, *inputs, found[count:], ends[rows])
-            ends[rows] += count
+            rows = slice(block[0], block[-1])
+            ends[rows] = count + find(block, spans[rows], found[count:])[1]
             count = ends[rows.stop - 1, -1]
         return Ragged(found[:count], offsets)
 
-    def _listed_spans(self, matches: Matches | None, shape: tuple[int, ...]) -> np.ndarray:
-        """(N, K, lists) true where a span is a name."""
+    def _most(self, wanted: np.ndarray) -> int:
+        """The features that can fire on some tokens and their (N, K) wanted spans."""
+        in_tokens, in_all = self._groups[-2:].tolist()
+        return len(wanted) * in_tokens + int(wanted.sum()) * (in_all - in_tokens)
+
+    def finder(self, corpus: Corpus, learn: bool = False) -> Callable[..., tuple[Any, Any]]:
+        """A function from a block of sentences and its wanted spans to `found` and `ends`.
+
+        Those are as in `find_features`. To `learn` is to number the features afresh.
+        """
+        if learn:
+            self._compile()
+        matches = self.gazetteers.match(corpus) if self.gazetteers.titles else None
+        values_of = self._values.prepare(corpus, matches, learn)
+
+        def find(block: np.ndarray, wanted: np.ndarray, out: Any = None) -> tuple[Any, Any]:
+            values, sentences = values_of(slice(block[0], block[-1])), block - block[0]
+            listed = self._listed_spans(matches, block[0], wanted.shape)
+            span_values = self._span_values(values, sentences, wanted, listed, learn)
+            if learn:
+                self._index.reserve(self._most(wanted))
+            found = np.empty(self._most(wanted), np.int32) if out is None else out
+            longest = wanted.shape[1]
+            ends = np.empty((len(wanted), TOKEN_ROWS + longest if longest else 1), np.int64)
+            inputs = self._terms, self._groups, sentences, values, span_values, wanted
+            kernels.find_features(self._index.table, learn, *inputs, found, ends)
+            return found[: ends[-1, -1]], ends
+
+        return find
+
+    def _listed_spans(self, matches: Matches | None, start: int, shape: Any) -> np.ndarray:
+        """(N, K, lists) true where a span is a name, from the token `start` on."""
         listed = np.zeros((*shape, len(self.gazetteers.titles)), bool)
-        if matches:
-            first, last, source = (x[matches.last - matches.first < shape[1]] for x in matches)
-            listed[first, last - first, source] = True
+        if matches and listed.size:
+            first, width = matches.first - start, matches.last - matches.first
+            own = (first >= 0) & (first < shape[0]) & (width < shape[1])
+            listed[first[own], width[own], matches.source[own]] = True
         return listed
 
     def _span_values(
@@ -182,14 +200,15 @@ class Features:
         learn: bool,
     ) -> np.ndarray:
         found = np.full((*wanted.shape, len(self._span_atoms)), ABSENT, np.int32)
+        lengths = np.arange(1, wanted.shape[1] + 1)
         for i, atom in enumerate(self._span_atoms):
             if atom.kind == "length":
-                found[:, :, i] = np.arange(1, self.longest + 1)
+                found[:, :, i] = atom.argument(lengths) if atom.argument else lengths
             elif atom.kind == "gazetteer":
                 found[listed[:, :, self.gazetteers.titles.index(atom.argument)], i] = 0
             else:
                 starts = np.arange(len(values))
-                stops = starts + (wanted * np.arange(1, self.longest + 1)).max(1)
+                stops = starts + (wanted * lengths).max(1)
                 stops = np.minimum(stops, np.repeat(sentences[1:], np.diff(sentences)))
                 symbols = values[:, self._atoms.index(atom)]
                 for k, (first, nodes) in enumerate(
@@ -220,7 +239,7 @@ class Features:
             if term.anchor != "whole":
                 return f"{term}={known[term.atom][value]}"
             if term.atom.kind in ("length", "gazetteer"):
-                return f"length={value}" if term.atom.kind == "length" else str(term)
+                return f"{term}={value}" if term.atom.kind == "length" else str(term)
             return (
                 f"{term}={' '.join(known[term.atom][x] for x in self._sequences.sequence(value))}"
             )

@@ -10,7 +10,7 @@ from dnlp.features import atoms, templates
 from dnlp.features.templates import Template, union
 
 _ATOMS = "word lower folded shape outline case script prefix suffix prefixes suffixes has classes"
-_ATOMS += " column cluster gazetteer length span_shape"
+_ATOMS += " column cluster gazetteer length rough_length span_shape"
 _OPERATIONS = "window ngrams first last before after inside whole"
 _NAMES = {name: getattr(atoms, name) for name in _ATOMS.split()}
 _NAMES |= {name: getattr(templates, name) for name in _OPERATIONS.split()}

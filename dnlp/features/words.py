@@ -85,6 +85,11 @@ class WordIndex:
     def number(self, texts: Sequence[str], add: bool = False) -> Ragged:
         return Ragged.joined(list(self.blocks(texts, add)))
 
+    def keep(self, numbers: np.ndarray) -> None:
+        """Forget all other words, and number these from 0."""
+        self.strings = [self.strings[i] for i in numbers.tolist()]
+        self._hashes = TupleIndex(self._hashes.rows[numbers])
+
     def state_dict(self) -> dict[str, Any]:
         return {"strings": pack_strings(self.strings), "hashes": self._hashes.rows}
 

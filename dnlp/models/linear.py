@@ -1,44 +1,31 @@
 """The linear chain over sparse features: a CRF or a perceptron, depending on its learner."""
 
-import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
-from dnlp.errors import require_positive
-from dnlp.features.extractor import Features, Templates
 from dnlp.kernels.cpu.linear import mark_pairs
 from dnlp.models import description
+from dnlp.models.feature_weights import FeatureSource, FeatureWeights
 from dnlp.models.lattice_tagger import Encoded, LatticeTagger
-from dnlp.models.sparse import Pairs, SparseLayout, count_uses, lay_out
+from dnlp.models.sparse import Pairs
 from dnlp.structs.lattice import Lattice
 from dnlp.tasks.spans import SpanTagging
 from dnlp.tasks.tagging import TokenTagging
 
-log = logging.getLogger(__name__)
 
-FeatureSource = Callable[[], Features] | Templates
-
-
-class FeatureTagger(LatticeTagger):
+class FeatureTagger(FeatureWeights, LatticeTagger):
     """A path scores the weights of its tags' features, and of its transitions.
 
     Args:
-        features: templates, or what builds their `Features`.
-        pairs: which pairs of a feature and a label have a weight. `seen` is those in the training
-            data, as in CRFsuite. `frequent` adds all the pairs of frequent features, and all
-            transitions, so that they can also count against a label. `all` takes the most memory.
-        min_count: features that fire less often have no weights.
+        features, pairs, min_count: as for `FeatureWeights`.
         transitions: without them, this is logistic regression on each token.
     """
 
     scores_spans = False
-    layout: SparseLayout
-    weights: np.ndarray
-    free: np.ndarray  # While training: true on the weights that can be learned.
 
     def __init__(
         self,
@@ -50,10 +37,9 @@ class FeatureTagger(LatticeTagger):
         constrained: bool = True,
         device: str = "auto",
     ) -> None:
-        super().__init__(task, constrained, device)
-        require_positive(min_count=min_count)
-        self.features = features() if callable(features) else Features(features)
-        self.pairs, self.min_count, self.has_transitions = pairs, min_count, transitions
+        LatticeTagger.__init__(self, task, constrained, device)
+        FeatureWeights.__init__(self, features, pairs, min_count)
+        self.has_transitions = transitions
 
     def check(self, splits: Mapping[str, Corpus]) -> None:
         self.features.check(self.scores_spans)
@@ -79,16 +65,8 @@ class FeatureTagger(LatticeTagger):
             rows = self._rows(data.inputs, block)
             mark_pairs(rows.values, rows.offsets, np.packbits(possible > 0, axis=1), seen)
             steps += transitions
-        self.layout, self.free = lay_out(
-            self.features, data.inputs, seen, size, self.pairs, self.min_count
-        )
         learned = (self.barriers == 0) & ((steps > 0) | (self.pairs != "seen"))
-        self.layout.transitions(self.free)[:] = learned & self.has_transitions
-        self.weights = self.layout.zeros()
-        log.info(
-            f"{len(self.features.conjunctions)} templates find {len(self.features):,} features, "
-            f"which have {self.free.sum():,} weights."
-        )
+        self._lay_out(data.inputs, seen, learned & self.has_transitions)
         return data
 
     def _find_features(self, corpus: Corpus) -> Encoded:
@@ -101,14 +79,6 @@ class FeatureTagger(LatticeTagger):
         blank = Lattice.of(np.zeros(shape, np.float32), self.barriers, block)
         labelled, transitions = blank.evidence(data.gold_of(block))
         return self._by_row(labelled), transitions
-
-    def uses(self, data: Encoded) -> np.ndarray:
-        """About how often each weight is read in a pass over the data."""
-        counts, uses = count_uses(data.inputs, len(self.features)), self.layout.zeros()
-        self.layout.table(uses)[:] = counts[: self.layout.full, None]
-        self.layout.rare(uses)[:] = counts[self.layout.full :].repeat(np.diff(self.layout.bounds))
-        self.layout.transitions(uses)[:] = data.tokens / len(self.labels)
-        return uses
 
     def read(self, corpus: Corpus) -> Ragged:
         return self.layout.arrange(self.features(corpus))
@@ -156,32 +126,14 @@ class FeatureTagger(LatticeTagger):
         self._accumulate(data, block, self._by_row(by_score), by_transition, gradient)
         return loss
 
-    def describe(self, top: int) -> dict[str, Any]:
-        size = {"templates": len(self.features.conjunctions), "features": len(self.features)}
-        size["nonzero weights"] = int(np.count_nonzero(self.weights))
-        found = {}
-        for i, label in enumerate(self.labels):
-            features, weights = self._evidence_for(i)
-            best = description.strongest(weights, top, above=0)
-            found[label] = features[best].tolist(), weights[best].tolist()
-        names = iter(self.features.names([x for features, _ in found.values() for x in features]))
-        strongest = {label: [(next(names), x) for x in found[label][1]] for label in found}
-        return {"size": size, "features": strongest}
-
     def named_transitions(self) -> description.Transitions | None:
         transitions = self.layout.transitions(self.weights) + self.barriers
         return description.transitions(transitions, self.labels) if self.has_transitions else None
 
-    def _evidence_for(self, label: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.layout.of_label(self.weights, label)
-
     def state_dict(self) -> dict[str, Any]:
-        state = {"features": self.features.state_dict(), "layout": dict(vars(self.layout))}
-        return state | {"weights": self.weights, "probabilistic": self.probabilistic}
+        return super().state_dict() | {"probabilistic": self.probabilistic}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.forget_inputs()
-        self.features.load_state_dict(state["features"])
-        self.layout, self.probabilistic = SparseLayout(**state["layout"]), state["probabilistic"]
-        self.weights = self.layout.zeros()
-        self.weights[:] = state["weights"]
+        super().load_state_dict(state)
+        self.probabilistic = state["probabilistic"]

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from dnlp.errors import require_positive
+from dnlp.models.feature_weights import FeatureSource
 from dnlp.models.lattice_tagger import CountedTagger, Encoded
-from dnlp.models.linear import FeatureSource, FeatureTagger
+from dnlp.models.linear import FeatureTagger
 from dnlp.tasks.tagging import TokenTagging
 
 

@@ -6,8 +6,9 @@ from dnlp.data import batching, segments
 from dnlp.data.corpus import Corpus
 from dnlp.errors import require_positive
 from dnlp.kernels.cpu.linear import spread_segments, sum_segments
+from dnlp.models.feature_weights import FeatureSource
 from dnlp.models.lattice_tagger import Encoded
-from dnlp.models.linear import FeatureSource, FeatureTagger
+from dnlp.models.linear import FeatureTagger
 from dnlp.models.sparse import Pairs
 from dnlp.structs.lattice import barriers
 from dnlp.tasks.spans import SpanTagging

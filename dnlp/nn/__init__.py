@@ -11,6 +11,7 @@ from dnlp.nn.skip_chain import SkipChainHead
 from dnlp.nn.softmaxes import AdaptiveSoftmax, FullSoftmax, NoiseContrastive
 from dnlp.nn.subwords import SubwordEmbedder
 from dnlp.nn.transformer import TransformerEmbedder
+from dnlp.nn.tree_head import TreeHead
 from dnlp.nn.words import WordEmbedder
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "SoftmaxHead",
     "SubwordEmbedder",
     "TransformerEmbedder",
+    "TreeHead",
     "WindowEncoder",
     "WordEmbedder",
 ]

@@ -107,9 +107,10 @@ class Experiment:
         if runs := top.model.get("runs"):
             self._choose_data_to_mix(runs)
         if self.data.train is None and not self.data.files():
+            suffix = getattr(Factory(top.task, "task").target, "sample_suffix", ".jsonl")
             for split in SPLITS:
                 if not (split == "test" and self.data.test_holdout):
-                    setattr(self.data, split, f"{named.PREFIX}sample/{split}.jsonl")
+                    setattr(self.data, split, f"{named.PREFIX}sample/{split}{suffix}")
         elif not self.data.train:
             raise UserError("data.train is not set. Give a file, or a named set: data=conll2000.")
         is_named = str(self.data.train).startswith(named.PREFIX)

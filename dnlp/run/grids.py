@@ -107,5 +107,10 @@ def _heat_map(
         if cells[i][j]:
             centre = side.width + cell * (j + 0.5), top.height + cell * (i + 0.5)
             draw.text(centre, cells[i][j], "white" if abs(shade) > 0.5 else "black", font, "mm")
+    return as_picture(image)
+
+
+def as_picture(image: Any) -> Picture:
+    """From one of Pillow's."""
     image.save(stream := io.BytesIO(), "PNG", compress_level=1)
     return Picture(stream.getvalue(), *image.size)

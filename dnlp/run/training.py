@@ -164,7 +164,10 @@ class Training:
         records = list(self.task.records(data, predictions))
         scored.write(self._path, split, records, statistics)
         metrics, review = self.task.metrics(summed(statistics)), mistakes.review(self.task, records)
-        if review and split == "dev":  # Whoever reads the test set's mistakes tunes on it.
-            self._board.mistakes("best/dev/mistakes", review, epoch)
+        if split == "dev":  # Whoever reads the test set's mistakes tunes on it.
+            if review:
+                self._board.mistakes("best/dev/mistakes", review, epoch)
+            for name, image in getattr(self.task, "pictures", lambda _: ())(records):
+                self._board.picture(f"best/dev/{name}", grids.as_picture(image), epoch)
         self._board.results(f"best/{split}", metrics, epoch, review)
         return metrics

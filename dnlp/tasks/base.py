@@ -17,7 +17,8 @@ class Task(Protocol):
     for each example, which splits keep in proportion; `expand(train, **settings)`, what to train on
     once the splits are made; `stream(path, **settings)`, a file's unlabelled data in parts;
     `has_quick_epochs`, if a large checkpoint need not follow each; `keeps_order`, if neighbouring
-    examples should stay together; `samples(model)`, lines to show in TensorBoard;
+    examples should stay together; `samples(model)`, lines to show in TensorBoard, and
+    `pictures(records)`, named images; `sample_suffix`, of the bundled files that it reads;
     `inherit(old)`, to add what a saved task knows;
     `is_unsupervised`, if no score may choose its epoch; and `is_scored(train)`, whether that stands
     in for missing test data.
@@ -84,5 +85,5 @@ def rounded(name: str, metrics: Mapping[str, Any]) -> str:
     """A metric as it is printed. Small perplexities differ in their third decimal."""
     if not isinstance(value := metrics.get(name, ""), float):
         return str(value)
-    is_fine = name in ("bits_per_byte", "spearman") or ("perplexity" in name and value < 10)
+    is_fine = name in ("bits_per_byte", "spearman", "npmi") or ("perplexity" in name and value < 10)
     return f"{value:.3f}" if is_fine else f"{value:.2f}" if value < 1e9 else f"{value:.2e}"

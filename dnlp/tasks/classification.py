@@ -2,10 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -19,6 +18,7 @@ from dnlp.features.words import Splitting, WordIndex
 from dnlp.tasks import class_metrics, class_output
 from dnlp.tasks.base import Statistics
 from dnlp.tasks.class_names import as_label, listed, renamed, renamed_if_need_be, renaming
+from dnlp.tasks.texts import OfTexts
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Classified(NamedTuple):
         return (masses / masses.sum(0)).T
 
 
-class Classification:
+class Classification(OfTexts):
     """Scored by accuracy and macro F1.
 
     Args:
@@ -58,7 +58,6 @@ class Classification:
     """
 
     higher_is_better = has_quick_epochs = True
-    data_keys = ("text", "label", "header", "separator", "keep_blank", "relabel", "phrases")
 
     def __init__(
         self,
@@ -67,31 +66,11 @@ class Classification:
         class_weights: Literal["balanced"] | Mapping[Any, float] | None = None,
         metric: Literal["accuracy", "macro_f1"] = "accuracy",
     ) -> None:
-        self.vocabulary, self.metric = WordIndex(tokenizer, lowercase), metric
-        self.class_weights = class_weights
+        super().__init__(tokenizer, lowercase)
+        self.metric, self.class_weights = metric, class_weights
         if isinstance(class_weights, Mapping):
             require_positive(**{"each of class_weights": min(class_weights.values())})
-        self.labels: list[str] = []
-        self.layout: dict[str, Any] = {}  # Of the training file.
         self._train: tuple[Documents, Ragged] | None = None
-
-    def state_dict(self) -> dict[str, Any]:
-        state = {"labels": self.labels, "layout": self.layout}
-        return state | {"vocabulary": self.vocabulary.state_dict()}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.labels, self.layout = state["labels"], state["layout"]
-        self.vocabulary.load_state_dict(state["vocabulary"])
-
-    def _settings(self, labelled: bool, given: Mapping[str, Any]) -> reading.Settings:
-        if given.get("columns") is not None:
-            raise UserError(
-                "A classifier's columns are named by data.text and data.label when training, and "
-                "otherwise by --text and --label."
-            )
-        keys = ("encoding", "text", "label", "header", "separator", "keep_blank")
-        own = {key: given[key] for key in keys if given.get(key) is not None}
-        return reading.Settings(labelled, classes=self.labels, remembered=self.layout, **own)
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Documents:
         found = reading.read(path, settings.get("format"), self._settings(labelled, settings))
@@ -106,14 +85,6 @@ class Classification:
                     f"task.class_weights: no class is '{name}'. {suggest(name, labels)}"
                 )
         return found
-
-    def stream(self, path: str | Path, **settings: Any) -> Iterator[Documents]:
-        return reading.stream(path, settings.get("format"), self._settings(False, settings))
-
-    def from_inputs(self, inputs: Sequence[Any]) -> Documents:
-        if all(map(isinstance, inputs, repeat(str))):
-            return Documents(list(inputs))
-        return Documents([_as_text(index, given) for index, given in enumerate(inputs)])
 
     def strata(self, data: Documents) -> np.ndarray:
         return data.classes.ids
@@ -130,8 +101,7 @@ class Classification:
     def fit(self, train: Documents, **_: Any) -> None:
         counts = train.classes.counts()
         self.labels = sorted(counts, key=lambda x: (len(x) if x.isdecimal() else np.inf, x))
-        self.layout = {x: place for x, place in train.layout.items() if place is not None}
-        self.layout |= {"format": train.format}
+        self._remember(train)
         if len(counts) < 2:
             raise UserError(
                 f"{train.source}: every training text has the label {listed(self.labels)}, but a "
@@ -233,14 +203,3 @@ class Classification:
     def render(self, data: Documents, classified: Classified, format: str | None) -> Iterator[str]:
         records = list(self.records(replace(data, labels=None), classified))
         return class_output.render(data, records, format, classified.unit, self.labels)
-
-
-def _as_text(index: int, given: Any) -> str:
-    item = given.get("text", given.get("tokens")) if isinstance(given, dict) else given
-    if isinstance(item, str):
-        return item
-    if isinstance(item, Sequence | np.ndarray) and all(isinstance(x, str) for x in item):
-        return " ".join(item)
-    raise UserError(
-        f"Input {index} is not a text, a list of tokens or a dict with 'text': {given!r}"
-    )

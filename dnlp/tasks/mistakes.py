@@ -1,4 +1,4 @@
-"""What a tagger or a classifier got wrong, from the records of its predictions."""
+"""What a tagger, a parser or a classifier got wrong, from the records of its predictions."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -11,10 +11,11 @@ import numpy as np
 from dnlp.data import schemes
 from dnlp.data.arrays import Column
 from dnlp.data.corpus import Corpus, Example
-from dnlp.tasks import class_metrics
+from dnlp.tasks import class_metrics, evalb
 from dnlp.tasks.base import summed
 from dnlp.tasks.classification import Classification
 from dnlp.tasks.induction import TagInduction
+from dnlp.tasks.parsing import Parsing, trees_of
 from dnlp.tasks.segmentation import Segmentation
 from dnlp.tasks.spans import SpanTagging
 from dnlp.tasks.tagging import TokenTagging
@@ -59,6 +60,8 @@ def review(task: Any, records: Records) -> Review | None:
     """None for a task whose predictions are not labels."""
     if isinstance(task, Classification):
         return _of_classes(records)
+    if isinstance(task, Parsing):
+        return _of_trees(records)
     if not isinstance(task, TokenTagging) or isinstance(task, Segmentation | TagInduction):
         return None
     corpus = Corpus([Example(x["tokens"], x["gold"]) for x in records])
@@ -116,6 +119,37 @@ def _of_spans(task: Any, corpus: Corpus, predicted: Column) -> Review:
     return _marked_review(corpus, outcomes, kinds, found, gold, guessed)
 
 
+def _of_trees(records: Records) -> Review:
+    """Each gold bracket is right, or one mistake. A wrong boundary is a bracket that crosses it."""
+    pairs = list(map(trees_of, records))
+    corpus, outcomes = Corpus([gold for gold, _ in pairs]), Counter[tuple[str, str]]()
+    found, marked = [], (list[Span](), list[Span]())
+    for trees, base in zip(pairs, corpus.offsets.tolist(), strict=False):
+        scored = (evalb.as_scored(x.brackets or (), trees[0].tags or ()) for x in trees)
+        gold, guessed = (Counter((i + base, j + base, x) for i, j, x in own) for own in scored)
+        outcomes.update((x[2], x[2]) for x in (gold & guessed).elements())
+        missed, spare = list((gold - guessed).elements()), list((guessed - gold).elements())
+        for listed, own in zip(marked, (missed, spare), strict=True):
+            listed += reversed(own)
+        for span in missed:
+            same = next((x for x in spare if x[:2] == span[:2]), None)
+            outcomes[span[2], same[2] if same else NO_SPAN] += 1
+            if same:
+                spare.remove(same)
+            others = [same] if same else [x for x in guessed if _cross(x, span)]
+            found.append(
+                (WRONG_TYPE if same else WRONG_BOUNDARY if others else MISSED, [span], others)
+            )
+        outcomes.update((NO_SPAN, span[2]) for span in spare)
+        found += [(SPURIOUS, [], [x]) for x in spare if not any(_cross(x, span) for span in missed)]
+    kinds = dict.fromkeys(SPAN_KINDS, 0) | Counter(kind for kind, _, _ in found)
+    return _marked_review(corpus, outcomes, kinds, found, *marked)
+
+
+def _cross(a: Span, b: Span) -> bool:
+    return a[0] < b[0] <= a[1] < b[1] or b[0] < a[0] <= b[1] < a[1]
+
+
 def _spans(tags: Column, corpus: Corpus, unscored: np.ndarray) -> list[Span]:
     spans = schemes.find_spans(tags, corpus.offsets).clear_of(unscored)
     return list(zip(spans.first.tolist(), spans.last.tolist(), spans.labels.strings(), strict=True))
@@ -135,7 +169,8 @@ def _marked_review(
     def marked(example: int, start: int, stop: int, spans: list[Span]) -> str:
         base, end = corpus.offsets[example : example + 2].tolist()
         words = list(corpus.examples[example].tokens)
-        for first, last, label in (x for x in spans if base <= x[0] < end):
+        own = (x for x in spans if base <= x[0] < end)
+        for first, last, label in sorted(own, key=lambda x: x[1] - x[0]):  # From the inside out.
             words[first - base] = f"[{label} {words[first - base]}"
             words[last - base] += "]"
         return " ".join(words[max(0, start - base) : stop - base])

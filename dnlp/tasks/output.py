@@ -42,6 +42,7 @@ def as_columns(
 def _as_json(fields: Mapping[str, Any], record: Record) -> str:
     # Labels that came with the input are kept beside the predicted ones.
     moved = {"tags": "gold", "spans": "gold_spans"}
+    moved |= {"tree": "gold_tree"} if "tree" in record else {}
     return json_line({moved.get(key, key): value for key, value in fields.items()} | record)
 
 

@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from dnlp.data import schemes
 from dnlp.data.arrays import Column, ranges
+from dnlp.data.constituents import by_stretch
 from dnlp.data.corpus import Corpus
 from dnlp.data.schemes import Spans
 from dnlp.errors import UserError
-from dnlp.tasks import kaggle, span_labels
-from dnlp.tasks.base import Statistics, percent
+from dnlp.tasks import kaggle, span_labels, span_metrics
+from dnlp.tasks.base import Statistics
 from dnlp.tasks.predictions import Tagging
 from dnlp.tasks.tagging import Targets, TokenTagging
 
@@ -217,24 +217,12 @@ class SpanTagging(TokenTagging):
         return statistics
 
     def metrics(self, totals: Mapping[str, float]) -> dict[str, Any]:
-        def scores(kinds: list[str]) -> dict[str, float]:
-            gold, found, matched = (
-                sum(totals[f"{name}/{kind}"] for kind in kinds)
-                for name in ("gold", "found", "matched")
-            )
-            return {
-                "f1": percent(2 * matched, gold + found),
-                "precision": percent(matched, found),
-                "recall": percent(matched, gold),
-                "spans": gold,
-            }
-
-        kinds = [name.removeprefix("gold/") for name in totals if name.startswith("gold/")]
+        overall, by_type = span_metrics.from_counts(totals)
         return {
-            **scores(kinds),
+            **overall,
             **super().metrics(totals),
             "mode": "strict" if self.strict else "conlleval",
-            "by_type": {kind: scores([kind]) for kind in kinds},
+            "by_type": by_type,
         }
 
     def _kaggle(self, corpus: Corpus, tagging: Tagging) -> Iterator[str]:
@@ -245,24 +233,7 @@ class SpanTagging(TokenTagging):
         spans = self._predicted_spans(corpus, tagging)
         tags = corpus.by_example(schemes.write_tags(spans, corpus.offsets, self.scheme).strings())
         name = "probability" if tagging.probabilistic else "score"
-        columns = spans.first.tolist(), spans.last.tolist(), spans.labels.strings()
-        found = list(zip(*columns, tagging.of_spans(spans.first, spans.last), strict=True))
-        owned = pairwise(spans.first.searchsorted(corpus.offsets).tolist())
-        for example, own, base, (low, high) in zip(
-            corpus.examples, tags, corpus.offsets.tolist(), owned, strict=False
-        ):
-            text, starts = example.located() if low < high else ("", [])
-            records = []
-            for first, last, label, value in found[low:high]:
-                start = starts[first - base]
-                end = starts[last - base] + len(example.tokens[last - base])
-                records.append(
-                    {
-                        "label": label,
-                        "text": text[start:end],
-                        "start": start,
-                        "end": end,
-                        name: value,
-                    }
-                )
-            yield {"tags": own, "spans": records}
+        values = iter(tagging.of_spans(spans.first, spans.last))
+        found = by_stretch(spans.first, spans.last, spans.labels.strings(), corpus.offsets)
+        for example, own_tags, own in zip(corpus.examples, tags, found, strict=True):
+            yield {"tags": own_tags, "spans": example.spans_in_text(own, name, values)}

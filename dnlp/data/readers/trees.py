@@ -1,9 +1,10 @@
-"""Bracketed trees, as in the Penn Treebank, and the tagged words at their leaves."""
+"""Bracketed trees, as in the Penn Treebank: reading them, and writing them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from dnlp.data.constituents import Bracket, parents_first
 from dnlp.data.corpus import Example
 from dnlp.data.readers.settings import Settings
 from dnlp.errors import UserError
@@ -11,6 +12,10 @@ from dnlp.errors import UserError
 _SYMBOLS = re.compile(r"[()]|[^() \t]+").findall
 BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LCB-": "{", "-RCB-": "}", "-LSB-": "[", "-RSB-": "]"}
 _EMPTY = "-NONE-"  # The tag of traces, which are not words.
+_ROOTS = ("TOP", "ROOT", "VROOT")  # These wrap a tree, and are not phrases.
+_CATEGORY = re.compile(r".[^-=|]*").match  # The NP of NP-SBJ-1, NP=2 or NP|ADVP.
+_ESCAPES = {bracket: name for name, bracket in BRACKETS.items()}
+_NOT_IN_SYMBOLS = re.compile(r"[() \t\r\n]")
 
 
 class Tree(NamedTuple):
@@ -51,10 +56,45 @@ def read_trees(lines: Iterable[str], source: str) -> Iterator[Tree]:
         raise UserError(f"{source}:{began}: the tree that starts here is never closed.")
 
 
+def _as_example(tree: Tree) -> Example:
+    words, tags, numbers = zip(*tree.leaves, strict=True)
+    brackets, tagged, root = [], 0, ""
+    for label, start, stop in tree.nodes:
+        if stop > tagged:  # The first node over a word is its tag.
+            tagged = stop
+        elif label in _ROOTS and stop - start == len(words):
+            root = label
+        else:
+            brackets.append((start, stop - 1, _CATEGORY(label)[0]))  # type: ignore[index]
+    brackets.reverse()  # Of two over the same words, the later one is the parent.
+    brackets.sort(key=parents_first)
+    labels = [BRACKETS.get(tag, tag) for tag in tags]
+    return Example(list(words), labels, numbers, extra={"root": root}, brackets=brackets)
+
+
+def examples_of(lines: Iterable[str], source: str) -> list[Example]:
+    """Without traces, phrases that held only traces, function tags and indices."""
+    return list(map(_as_example, read_trees(lines, source)))
+
+
 def parse(lines: list[str], source: str, settings: Settings) -> list[Example]:
-    examples = []
-    for tree in read_trees(lines, source):
-        words, tags, numbers = zip(*tree.leaves, strict=True)
-        labels = [BRACKETS.get(tag, tag) for tag in tags] if settings.labelled else None
-        examples.append(Example(list(words), labels, numbers))
-    return examples
+    examples = examples_of(lines, source)
+    return examples if settings.labelled else [Example(x.tokens, lines=x.lines) for x in examples]
+
+
+def _as_symbol(text: str) -> str:
+    """What would end a symbol is spelled out, or becomes a no-break space."""
+    if text.isalnum():
+        return text
+    spelled = _NOT_IN_SYMBOLS.sub(lambda match: _ESCAPES.get(match[0], "\xa0"), text)
+    return _ESCAPES.get(text, spelled) or "\xa0"
+
+
+def as_text(words: Sequence[str], tags: Sequence[str], brackets: list[Bracket], root: str) -> str:
+    """A tree on one line."""
+    pairs = zip(tags, words, strict=True)
+    parts = [f"({_as_symbol(tag)} {_as_symbol(word)})" for tag, word in pairs]
+    for first, last, label in reversed(brackets):
+        parts[first] = f"({label} {parts[first]}"
+        parts[last] += ")"
+    return f"({root} {' '.join(parts)})"

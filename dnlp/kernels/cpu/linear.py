@@ -163,6 +163,38 @@ def spread_segments(amounts: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def sum_spans(scores: np.ndarray, starts: np.ndarray) -> None:
+    """Add its tokens' rows to each span's, in the layout of `dnlp.features.charts`."""
+    so_far = np.empty(scores.shape[1], scores.dtype)
+    for t in range(len(starts) - 1):
+        for c in range(len(so_far)):
+            so_far[c] = scores[starts[t] + 1, c]
+        for k in range(starts[t + 1] - starts[t] - TOKEN_ROWS):
+            span, inner = scores[starts[t] + TOKEN_ROWS + k], scores[starts[t + k]]
+            last = scores[starts[t + k] + 2]
+            for c in range(len(so_far)):
+                so_far[c] += inner[c]
+                span[c] += so_far[c] + last[c]
+
+
+@kernel
+def spread_spans(amounts: np.ndarray, starts: np.ndarray) -> None:
+    """Add each span's amount to its tokens' rows: the transpose of the above."""
+    as_long = np.empty(amounts.shape[1], amounts.dtype)
+    for t in range(len(starts) - 1):
+        as_long[:] = 0
+        for k in range(starts[t + 1] - starts[t] - TOKEN_ROWS - 1, -1, -1):
+            span, inner = amounts[starts[t] + TOKEN_ROWS + k], amounts[starts[t + k]]
+            last = amounts[starts[t + k] + 2]
+            for c in range(len(as_long)):
+                as_long[c] += span[c]
+                inner[c] += as_long[c]
+                last[c] += span[c]
+        for c in range(len(as_long)):
+            amounts[starts[t] + 1, c] = as_long[c]
+
+
+@kernel
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right` on this thread alone, and quick where `left` is mostly zeros."""
     out = np.zeros((left.shape[0], right.shape[1]))

@@ -1,0 +1,3 @@
+# For parsers: a CRF over binary trees.
+_target_: dnlp.nn.TreeHead
+hidden_dim: 128
