@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from dnlp.cli.tables import printable
+from dnlp.cli.tables import print_topics, printable
 
 
 def print_description(description: dict[str, Any], top: int) -> None:
@@ -16,6 +16,9 @@ def print_description(description: dict[str, Any], top: int) -> None:
         print(f"  {name:<16} {number:>12,}")
     for name, weight in description.get("parts", {}).items():
         print(f"  weight {weight:.3f} for {printable(name)}")
+    if topics := description.get("topics"):
+        print()
+        print_topics(topics)
     sections = {
         ("Strongest features", "Weight"): description.get("features", {}),
         ("Features with the highest odds", "Log-odds"): description.get("log_odds", {}),

@@ -13,7 +13,9 @@ from dnlp.cli import markup
 from dnlp.data.files import escaped
 from dnlp.run.experiment import Expectation
 from dnlp.run.folder import Run
+from dnlp.run.saved import load_model
 from dnlp.tasks.base import lower_is_better, rounded
+from dnlp.tasks.coherence import TOP_WORDS
 
 
 def printable(text: str) -> Text:
@@ -50,6 +52,11 @@ def print_sets(by_set: dict[str, dict[str, Any]]) -> None:
     _print_scores(rows, [*scores, "answered", "questions"])
 
 
+def print_topics(topics: list[dict[str, Any]]) -> None:
+    rows = [[str(k), f"{x['share']:.1%}", " ".join(x["words"])] for k, x in enumerate(topics)]
+    print_table(markup.Table(["topic", "share", "top words"], rows, (0, 1)))
+
+
 def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | None = None) -> None:
     """A row for each split. Below the last are its `spread`, and its span types or classes."""
     name, last = list(splits.items())[-1]
@@ -78,6 +85,9 @@ def learns_vectors(run: Run) -> bool:
 def print_run(run: Run) -> None:
     metrics = run.metrics
     splits: dict[str, Any] = {name: metrics[name] for name in ("dev", "test") if name in metrics}
+    if _has_task(run, "topics"):
+        print_topics(load_model(run.dir, "cpu", trust=True).describe(TOP_WORDS)["topics"])
+        print()
     if folds := metrics.get("cross_validation"):
         if splits.get("test") == folds["mean"]:
             del splits["test"]
@@ -89,6 +99,7 @@ def print_run(run: Run) -> None:
     else:
         held_out = ", data.test_holdout=0.2 or data.folds=10"
         held_out = " to a tagged file" if _has_task(run, "induction") else held_out
+        held_out = " or data.holdout=0.1" if _has_task(run, "topics") else held_out
         print(f"Nothing was scored. For that, set data.test{held_out}.")
     expect = Expectation(**run.config["expect"]) if run.config["expect"] else None
     if expect and expect.floor is not None and expect.metric in metrics.get(expect.split, {}):
