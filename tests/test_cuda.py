@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 import dnlp
 from dnlp.data.named import SAMPLE
-from dnlp.structs import LinearChain, SemiMarkov
+from dnlp.structs import LinearChain, SemiMarkov, Tree
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -36,7 +36,10 @@ def test_cuda_agrees_with_the_cpu_on_segments(longest, size):
     [(f"{task}/{model}", {}) for task in ("ner", "tag") for model in ("lstm", "lstm_crf")]
     + [("ner/lstm_crf", {"model/encoder": name}) for name in ("gru", "cnn", "window")]
     + [("ner/lstm_crf", {"model/embedders/chars": "lstm"})]
-    + [(name, {}) for name in ("ner/lstm_semi_crf", "ner/window_crf", "tag/window")]
+    + [
+        (name, {})
+        for name in ("ner/lstm_semi_crf", "ner/skip_chain", "ner/window_crf", "tag/window")
+    ]
     + [("classify/lstm", {})],
 )
 def test_a_model_trained_on_cuda_predicts_the_same_on_the_cpu(train, recipe, options):
@@ -82,3 +85,24 @@ def test_vectors_trained_on_cuda_find_the_topics(topics, recipe):
     name, *options = recipe.split()
     settings = [f"data.train={topics}", "device=cuda", "model.dim=16", *options]
     assert purity(dnlp.train(f"embed/{name}", settings).model.vectors) == 1
+
+
+@pytest.mark.parametrize(("length", "size"), [(40, 50), (130, 82), (520, 3)])
+def test_cuda_agrees_with_the_cpu_on_trees(length, size):
+    torch.manual_seed(0)
+    inputs = torch.randn(8, length, length, size), torch.randint(1, length + 1, (8,))
+    cpu, gpu = Tree(*inputs), Tree(*(x.cuda() for x in inputs))
+    for name in "log_partition", "marginals", "argmax":
+        assert_close(getattr(gpu, name).cpu(), getattr(cpu, name), atol=1e-4, rtol=1e-4)
+
+
+def test_a_parser_trained_on_cuda_predicts_the_same_on_the_cpu():
+    run = dnlp.train("parse/lstm_crf", {"device": "cuda", "learner.epochs": 8})
+    on_cpu = dnlp.load(run.dir, device="cpu").evaluate(SAMPLE / "test.mrg")
+    assert 85 < on_cpu["f1"] == pytest.approx(run.metrics["test"]["f1"], abs=0.5)
+
+
+def test_nmf_on_cuda_finds_the_topics_of_the_cpu(topics):
+    settings = [f"data.train={topics}", "model.topics=4", "learner.epochs=2"]
+    cpu, gpu = (dnlp.train("topics/nmf", [*settings, f"device={x}"]) for x in ("cpu", "cuda"))
+    assert_close(gpu.model.model.weights, cpu.model.model.weights, atol=1e-2, rtol=1e-3)

@@ -30,6 +30,9 @@ def test_each_learner_ends_alike_after_a_kill_at_a_random_moment(topics):
         f"embed/glove data.train={topics} model.dim=16",
         "induce/multinomial_hmm task.states=5 learner.epochs=20",
         "lm/mixture model.runs=[order2,order3]",
+        f"topics/lda data.train={topics} learner.sweeps=20",
+        f"topics/nmf data.train={topics}",
+        "parse/crf learner.iterations=5 data.limit=50",
     ]
     script = [sys.executable, Path(__file__).with_name("killing.py"), str(KILLS), *commands]
     done = subprocess.run(

@@ -28,6 +28,8 @@ COMMANDS = {
     "crf": f"ner/lstm_crf {EXACT} {WORDS} {SMALL} data.limit=241 learner.clip=1",
     "adam": f"ner/lstm_crf learner.precision=fp32 model.dropout=0 {WORDS} {SMALL}",
     "semi_crf": f"ner/lstm_semi_crf {EXACT} {WORDS} {SMALL} data.limit=100",
+    "skip_chain": f"ner/skip_chain {EXACT} {WORDS} {SMALL} data.limit=100",
+    "parser": f"parse/lstm_crf {EXACT} {WORDS} {SMALL} model.encoder.dropout=0 data.limit=41",
     "cnn": f"classify/cnn {EXACT} {WORDS} model.input_dropout=0 learner.min_batches=null "
     "data.limit=100 data.folds=2",
     "lstm_lm": f"lm/lstm {EXACT} {SMALL} model.input_dropout=0 model.word_dropout=0 "

@@ -27,12 +27,14 @@ OPTIONS = [
     and group not in ("model/features", "model/embedders/frozen", "model/embedders/transformer")
 ]
 OPTIONS.remove("model/encoder=none")
+OPTIONS.remove("model/head=tree")
 FOR_LANGUAGE = ("head=full", "head=flat", "head=nce", "head=adaptive", "words=closed")
 OPTIONS = [f"lm/lstm model.tied=false {x}" if x.endswith(FOR_LANGUAGE) else x for x in OPTIONS]
 OPTIONS += [f"lm/lstm model/encoder={name}" for name in ("gru", "rnn")]
 OPTIONS += ["lm/nnlm model/encoder=cnn", "lm/nnlm model/embedders/subwords=bpe"]
 OPTIONS += ["classify/mlp model/embedders/subwords=unigram"]
 OPTIONS += [f"classify/mlp model/{x}" for x in ("encoder=gru", "embedders/chars=lstm")]
+OPTIONS += ["parse/lstm_crf model/encoder=cnn", "parse/crf model/features=spans"]
 OPTIONS += ["tag/crf model/features=window", "ner/semi_crf model/features=names"]
 
 
@@ -54,15 +56,16 @@ def test_every_experiment_composes_and_is_described(name):
 
 @pytest.mark.parametrize("command", [x for x in RECIPES if x not in NEED_MORE] + OPTIONS)
 def test_every_recipe_and_option_trains_saves_and_loads(cli, tiny, command):
-    data = [f"data.{split}={SAMPLE / 'dev.jsonl'}" for split in ("train", "dev")]
+    file = SAMPLE / ("dev.mrg" if command.startswith("parse/") else "dev.jsonl")
+    data = [f"data.{split}={file}" for split in ("train", "dev")]
     shown = yaml.safe_load(cli("train", *command.split(), "--cfg", "job")[1])["model"]
     quick = tiny["hidden_dim" not in shown.get("encoder", {}) :] * ("encoder" in shown)
     status, out, _ = cli("train", *command.split(), *quick, *data, "run_dir=run")
     assert status == 0 and any(
-        x in out for x in ("accuracy", "perplexity", "coverage", "v measure")
+        x in out for x in ("accuracy", "perplexity", "coverage", "v measure", "npmi")
     )
     expected = json.loads(Path("run/metrics.json").read_text())["dev"]
-    assert dnlp.load("run").evaluate(SAMPLE / "dev.jsonl") == expected
+    assert dnlp.load("run").evaluate(file) == expected
 
 
 @pytest.mark.parametrize(

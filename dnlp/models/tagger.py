@@ -13,12 +13,12 @@ from dnlp.data.arrays import offsets_of
 from dnlp.data.corpus import Corpus
 from dnlp.data.mentions import Mentions
 from dnlp.devices import choose_device, to_device
-from dnlp.errors import require_rate
+from dnlp.errors import UserError, require_rate
 from dnlp.models import description
 from dnlp.models.decoding import Decoder
 from dnlp.models.inheritance import Axes
 from dnlp.models.network import PREDICTION_TOKENS, Batch, Embedders, Encoded, Network
-from dnlp.nn import SemiCRFHead, SkipChainHead
+from dnlp.nn import SemiCRFHead, SkipChainHead, TreeHead
 from dnlp.nn.cores import map_batches
 from dnlp.nn.dropout import Dropout
 from dnlp.structs.lattice import Lattice
@@ -68,6 +68,8 @@ class NeuralTagger(Network):
         self.task = task
         self.encoder: Any = encoder and encoder(input_dim=self.word_dim)
         width = self.word_dim if self.encoder is None else self.encoder.output_dim
+        if getattr(head, "target", head) is TreeHead:
+            raise UserError("this head scores trees, so it needs a parse/ recipe")
         self.head = head(input_dim=width, labels=task.labels, scheme=task.label_scheme)
         self._targets = task.targets
         if isinstance(self.head, SemiCRFHead) and isinstance(task, SpanTagging):

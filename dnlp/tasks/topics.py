@@ -159,7 +159,7 @@ class TopicModelling(OfTexts):
         if format or data.format not in tables:
             format = format or text_output.usual_format(data)
         if format is None or format in tables:
-            header = ["topic", *(f"topic_{k}" for k in range(len(mixed.top_words(1))))]
+            header = ["topic", *(f"topic {k}" for k in range(len(mixed.top_words(1))))]
             rows = (["" if x["topic"] is None else x["topic"], *x["mixture"]] for x in records)
             return text_output.as_table(data, format, header, rows)
         if format == "text":

@@ -9,6 +9,7 @@ from dnlp import UserError
 NAMES = ["crf", "semi_markov", "crfsuite", "scaling", "tagger", "classifiers", "cnn", "million"]
 NAMES += ["ngrams", "lstm_lm", "long_text"]
 NAMES += ["word2vec", "paragraphs", "counted", "queries", "induction", "large_corpus"]
+NAMES += ["trees", "parsing", "lda", "nmf"]
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {NAMES}; default: all")

@@ -50,9 +50,6 @@ class FeatureParser(FeatureWeights):
         decode: the usual way, as for `ChartDecoder`.
     """
 
-    scores_spans = True
-    unfit_learners = ("perceptron",)
-
     def __init__(
         self,
         task: Parsing,

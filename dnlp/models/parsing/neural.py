@@ -11,12 +11,13 @@ from dnlp import cores
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
 from dnlp.devices import to_device
+from dnlp.errors import UserError
 from dnlp.models.decoding import Decoder
 from dnlp.models.inheritance import Axes
 from dnlp.models.network import Batch, Embedders, Encoded
 from dnlp.models.parsing.decoding import ChartDecoder, Method
 from dnlp.models.tagger import NeuralTagger, Padded
-from dnlp.nn import SoftmaxHead
+from dnlp.nn import CRFHead, SemiCRFHead, SoftmaxHead
 from dnlp.tasks.parsing import Parses, Parsing
 
 _SPANS_A_TOKEN = 16  # That take as much memory as it does.
@@ -45,6 +46,8 @@ class NeuralParser(NeuralTagger):
         super().__init__(task.leaves, embedders, encoder, SoftmaxHead, dropout, device)
         self.parsing, self.decode = task, decode
         self.spans = head(input_dim=self.head.emissions.in_features, labels=task.labels)
+        if isinstance(self.spans, CRFHead | SemiCRFHead):
+            raise UserError("this head scores tags. A parser needs model/head=tree")
         self.to(self.device)
 
     def _read(self, corpus: Corpus, targets: Any = None) -> Encoded:

@@ -35,6 +35,11 @@ class NMF(TopicModel):
         super().__init__(task, topics)
         self.wanted_device, self._tfidf = device, NGrams(1, "tfidf")
 
+    def check(self, splits: Any) -> None:
+        from dnlp.devices import choose_device  # Predicting has no need of torch.
+
+        choose_device(self.wanted_device)
+
     def _as_matrix(self, bags: Bags) -> csr_array:
         shape = len(bags.offsets) - 1, 1 + len(self.weights)
         return csr_array((bags.values, bags.features, bags.offsets), shape)[:, 1:]  # Less the bias.
