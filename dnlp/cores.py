@@ -62,3 +62,26 @@ def map_over(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         return list(map(work, items))
     with ThreadPoolExecutor(count()) as pool:
         return list(pool.map(work, items))
+
+
+def side_by_side(work: Callable[[int], Any], ways: int) -> list[Any]:
+    """`work` on 0 to `ways` - 1 at once, for jobs too short to start threads for.
+
+    Each number keeps its thread from call to call, and so what it has in that core's cache.
+    """
+    if ways == 1:
+        return [work(0)]
+    jobs = [_helper(os.getpid(), i, ways).submit(work, i) for i in range(ways)]
+    return [job.result() for job in jobs]
+
+
+@cache
+def _helper(process: int, number: int, ways: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads."""
+
+    def keep_apart() -> None:
+        """Linux tends to wake a thread on its waker's core, and to move it only a while later."""
+        if hasattr(os, "sched_setaffinity") and len(own := sorted(os.sched_getaffinity(0))) >= ways:
+            os.sched_setaffinity(0, own[number::ways])
+
+    return ThreadPoolExecutor(1, initializer=keep_apart)

@@ -195,7 +195,12 @@ def test_gold_tags_are_not_input(parser, write):
 
 
 def test_raw_text_gets_a_line_of_trees_for_each_line(parser, cli, write):
-    texts = ["The pilot found a map.", "", "She slept (twice). He waited :) [again]", "the " * 120]
+    texts = [
+        "The pilot found the map.",
+        "",
+        "She slept (twice). He waited :) [again]",
+        "the " * 120,
+    ]
     status, out, _ = cli("predict", parser.dir, write("a.txt", "\n".join(texts)))
     trees = [examples_of([line], "out") for line in out.splitlines()]
     assert status == 0 and list(map(len, trees)) == [1, 0, 2, 1]

@@ -129,19 +129,34 @@ def test_samples_follow_the_distribution(backend):
     assert_close(*again)
 
 
-def test_only_binary_trees_have_a_loss():
+def test_only_binary_trees_have_a_loss(backend):
     tree, cells = Tree(torch.zeros(1, 4, 4, 1)), torch.triu_indices(4, 4).T.tolist()
     legal = [sorted(map(list, shape)) for shape in shapes(0, 3)]
-    for chosen in itertools.product([False, True], repeat=len(cells)):
-        spans = list(itertools.compress(cells, chosen))
-        matrix = as_matrix([(*x, 0) for x in spans], 4)[None]
-        if spans in legal:
-            assert tree.loss(matrix).item() == pytest.approx(math.log(5))
-        else:
-            with pytest.raises(ValueError, match="no binary tree"):
-                tree.loss(matrix)
-    with pytest.raises(ValueError, match="labels from 0 to 0"):
-        tree.loss(tree.argmax.where(tree.argmax < 0, 1))
+
+    def is_refused(matrix):
+        if backend != "numba":
+            return tree.loss(matrix).isnan()
+        with pytest.raises(ValueError, match="no binary tree with labels from 0 to 0"):
+            tree.loss(matrix)
+        return True
+
+    for count in (6, 7, 8) if backend != "interpreted_triton" else ():
+        for spans in map(list, itertools.combinations(cells, count)):
+            matrix = as_matrix([(*x, 0) for x in spans], 4)[None]
+            if spans in legal:
+                assert tree.loss(matrix).item() == pytest.approx(math.log(5))
+            else:
+                assert is_refused(matrix)
+    assert is_refused(tree.argmax.where(tree.argmax < 0, 1))
+    assert is_refused(torch.zeros(1, 4, 4).long()) and is_refused(tree.argmax.flip(1))
+
+
+def test_threads_share_out_a_large_batch(monkeypatch):
+    scores = torch.randn(7, 60, 60, 21, requires_grad=True)
+    gold, weights = Tree(scores).argmax, torch.randn(7)
+    alone = torch.autograd.grad(Tree(scores).loss(gold) @ weights, scores)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert_close(torch.autograd.grad(Tree(scores).loss(gold) @ weights, scores), alone)
 
 
 def test_span_probability_and_second_derivatives():

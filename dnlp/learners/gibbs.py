@@ -1,8 +1,7 @@
 """Collapsed Gibbs sampling for LDA."""
 
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -66,19 +65,15 @@ class Chain:
 
     def run(self, sweeps: int, alpha: np.ndarray, beta: float, rng: np.random.Generator) -> None:
         ways = self._ways
+        seeds = rng.integers(2**64, size=(sweeps * ways, ways), dtype=np.uint64)
 
-        def draw(stripe: int, turn: int, seed: np.uint64) -> np.ndarray:
+        def draw(turn: int, stripe: int) -> np.ndarray:
             block = self._blocks[stripe * ways + (stripe + turn) % ways]
             counts = *self._tables, self.totals, alpha, np.float32(beta)
-            return kernels.sweep(*block, self._together, *counts, seed) - self.totals
+            return kernels.sweep(*block, self._together, *counts, seeds[turn, stripe]) - self.totals
 
-        with ExitStack() as held:
-            threads = [held.enter_context(ThreadPoolExecutor(1)) for _ in range(1, ways)]
-            for turn, seeds in enumerate(
-                rng.integers(2**64, size=(sweeps * ways, ways), dtype="u8")
-            ):
-                others = [x.submit(draw, i, turn, seeds[i]) for i, x in enumerate(threads, 1)]
-                self.totals += sum([draw(0, turn, seeds[0]), *(x.result() for x in others)])
+        for turn in range(sweeps * ways):
+            self.totals += sum(cores.side_by_side(partial(draw, turn), ways))
 
     def log_likelihood(self, alpha: np.ndarray, beta: float) -> float:
         """log P(words, topics), with the mixtures and the topics' words integrated out."""

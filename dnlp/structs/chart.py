@@ -29,14 +29,16 @@ class Chart(NamedTuple):
     def of_padded(cls, scores: np.ndarray, lengths: np.ndarray) -> "Chart":
         """From (B, T, T, C) by first and last token."""
         batch, length, _, size = scores.shape
-        rows = np.arange(batch * length) * length + np.tile(np.arange(length), batch)
+        tokens = np.arange(batch * length)
+        rows = tokens * length + tokens % length
         return cls(scores.reshape(-1, size), rows, np.arange(batch) * length, lengths)
 
-    def sums(self) -> Sums:
+    def blank_sums(self) -> Sums:
         tops, weights = np.zeros((2, len(self.scores)), self.scores.dtype)
-        sums = Sums(np.empty(len(self.starts)), np.empty(len(self.scores)), tops, weights)
-        if len(self.starts):
-            trees.inside_outside(*self, *sums)
+        return Sums(np.empty(len(self.starts)), np.empty(len(self.scores)), tops, weights)
+
+    def sums(self) -> Sums:
+        trees.inside_outside(*self, *(sums := self.blank_sums()))
         return sums
 
     def marginals(self, sums: Sums) -> np.ndarray:
@@ -51,8 +53,7 @@ class Chart(NamedTuple):
 
     def _descend(self, inside: np.ndarray, seed: int) -> np.ndarray:
         tree = np.full(len(self.scores), -1)
-        if len(self.starts):
-            trees.descend(*self, inside, seed, tree)
+        trees.descend(*self, inside, seed, tree)
         return tree
 
     def argmax(self) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dnlp.devices import length_mask, to_device
 from dnlp.structs import tree_ops
 from dnlp.structs.chart import Chart
 from dnlp.structs.distribution import Distribution
@@ -58,33 +57,9 @@ class Tree(Distribution):
         return (self.log_partition - expected.flatten(1).sum(1)).clamp_min(0)
 
     def _loss(self, trees: Tensor) -> Tensor:
-        spans, is_tree = self._places(trees)
-        if is_tree.is_cpu and not is_tree.all():
-            raise ValueError(
-                f"row {int(is_tree.int().argmin())} is no binary tree with labels from 0 to "
-                f"{self.scores.shape[3] - 1}. Each token and the whole sentence need a label too."
-            )
+        spans, is_tree = tree_ops.list_spans(self.scores, self.lengths, trees)
         loss = tree_ops.LogPartition.apply(self.scores, self.lengths, self._sums, spans)
-        return loss.where(is_tree, torch.nan)  # Nothing is read back from an accelerator.
-
-    def _places(self, trees: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 2T - 1) where the trees' spans are among the scores, and (B,) whether all is well."""
-        length, size = self.scores.shape[2:]
-        counts = ((trees >= 0) & tree_ops.span_mask(self.lengths, trees)).flatten(1).cumsum(1)
-        ranks = torch.arange(1, max(2 * length, 1), device=trees.device).repeat(len(trees), 1)
-        cells = torch.searchsorted(counts, ranks).clamp_max(length * length - 1)
-        wanted = (2 * to_device(self.lengths, trees.device) - 1).clamp_min(0)
-        real, labels = length_mask(wanted, cells), trees.flatten(1).gather(1, cells)
-        first, last = cells // length, cells % length
-
-        # In this order a wide span follows its left child, and the rest of it must be a span too.
-        split = (last.roll(1, 1) + 1).clamp_max(length - 1)
-        has_right = trees.flatten(1).gather(1, split * length + last) >= 0
-        is_sound = (first == last) | ((first.roll(1, 1) == first) & has_right)
-        has_root = (real & (first == 0) & (2 * last + 1 == wanted[:, None])).any(1) | (wanted == 0)
-        is_whole = has_root & (counts[:, -1:].sum(1) == wanted)
-        is_tree = is_whole & ((is_sound & (labels < size)) | ~real).all(1)
-        return (cells * size + labels).where(real & is_tree[:, None], -1), is_tree
+        return loss if is_tree is None else loss.where(is_tree, torch.nan)
 
     @cached_property
     def argmax(self) -> Tensor:

@@ -1,16 +1,22 @@
 """The tree kernels as torch operations, on (B, T, T, C) scores and whichever device holds them."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from dnlp import cores
 from dnlp.devices import length_mask, to_device
-from dnlp.kernels.cpu.trees import spread_labels
+from dnlp.kernels.cpu import trees as kernels
+from dnlp.kernels.cpu.simd import WIDTH
 from dnlp.structs import ops
 from dnlp.structs.chart import Chart
+
+_THREADS_WORK = 2**17  # In scores and splits.
 
 
 def _gpu_kernels(scores: Tensor) -> ModuleType | None:
@@ -39,28 +45,83 @@ def cky(scores: Tensor, lengths: Tensor) -> Tensor:
     return ops.as_tensors(scores, as_chart(scores, lengths).argmax().reshape(scores.shape[:3]))[0]
 
 
-@torch.no_grad()
+def list_spans(scores: Tensor, lengths: Tensor, trees: Tensor) -> tuple[Tensor, Tensor | None]:
+    """(B, 2T - 1) the places of the trees' spans among their sentences' scores, and -1.
+
+    What is no tree is refused. But nothing is read back from a GPU, so (B,) flags say which are.
+    """
+    batch, length, _, size = scores.shape
+    if gpu := _gpu_kernels(scores):
+        lengths, is_span = (
+            to_device(lengths, trees.device),
+            (trees >= 0) & span_mask(lengths, trees),
+        )
+        is_legal = is_span & (trees < size)
+        has_tree = gpu.inside_outside(is_legal.float().log(), lengths, maximises=True)[0] == 0
+        cells = torch.arange(length * length, device=trees.device).view(length, length)
+        places = (cells * size + trees).where(is_legal, -1).flatten(1).topk(2 * length - 1).values
+        return places, has_tree & (is_span.sum((1, 2)) == (2 * lengths - 1).clamp_min(0))
+    found, counts = (
+        np.full((batch, max(0, 2 * length - 1)), -1),
+        ops.checked_lengths(lengths, scores),
+    )
+    if (row := kernels.list_spans(trees.numpy(force=True), counts, size, found)) >= 0:
+        raise ValueError(
+            f"row {row} is no binary tree with labels from 0 to {size - 1}. Each token and the "
+            "whole sentence need a label too."
+        )
+    return ops.as_tensors(scores, found)[0], None
+
+
+def _in_parts(work: Callable[[slice], None], costs: np.ndarray) -> None:
+    """Give each of torch's threads some sentences, if there is enough work to repay that."""
+    ends = costs.cumsum()
+    ways = max(1, min(torch.get_num_threads(), len(costs), costs.sum() // _THREADS_WORK))
+    cuts = [
+        0,
+        *(ends - costs / 2).searchsorted(np.arange(1, ways) * costs.sum() / ways),
+        len(costs),
+    ]
+    cores.side_by_side(lambda i: work(slice(cuts[i], cuts[i + 1])), ways)
+
+
 def inside_outside(scores: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
     """(B,) log Z in float64, and (B, T, T) tops and weights as the CPU kernel defines them."""
     if gpu := _gpu_kernels(scores):
+        scores = scores.detach()
         tops = scores.amax(3).nan_to_num(0, 0, 0)
         labels = (scores - tops[..., None]).exp_().sum(3)
         log_z, shares = gpu.inside_outside(
             tops + labels.log(), to_device(lengths, tops.device), False
         )
         return log_z, tops, (shares / labels).where(shares != 0, 0)
-    log_z, _, *by_span = as_chart(scores, lengths).sums()
+    chart = as_chart(scores, lengths)
+    log_z, inside, *by_span = chart.blank_sums()
+
+    def fill(part: slice) -> None:
+        own = chart.starts[part], chart.lengths[part], log_z[part]
+        kernels.inside_outside(chart.scores, chart.rows, *own, inside, *by_span)
+
+    _in_parts(fill, chart.lengths**2 * (scores.shape[3] + chart.lengths))
     return ops.as_tensors(scores, log_z, *(x.reshape(scores.shape[:3]) for x in by_span))
 
 
-def _spread(scores: Tensor, tops: Tensor, weights: Tensor) -> Tensor:
+def _spread(scores: Tensor, tops: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
+    """The marginals, times (B,) `scales`."""
     if not scores.is_cpu or _gpu_kernels(scores):
+        weights = weights * scales[:, None, None]
         found = (scores - tops[..., None]).exp_().mul_(weights[..., None])
         return found.masked_fill_(weights[..., None] == 0, 0)
-    found = torch.empty_like(scores)
-    arrays = scores.flatten(0, 2), tops.flatten(), weights.flatten(), found.flatten(0, 2)
-    spread_labels(*(x.numpy(force=True) for x in arrays))
-    return found
+    table, by_top, by_weight = (x.numpy(force=True) for x in (scores, tops, weights))
+    out = np.empty_like(table)  # NumPy takes huge pages, which are quicker to touch.
+    by_weight = by_weight * scales.numpy(force=True)[:, None, None]  # torch would wake its threads.
+
+    def fill(part: slice) -> None:
+        rows, written = (x[part].reshape(-1, x.shape[3]) for x in (table, out))
+        kernels.spread_labels(rows, by_top[part].ravel(), by_weight[part].ravel(), written)
+
+    _in_parts(fill, np.full(len(scores), scores.shape[1] ** 2 * (scores.shape[3] + WIDTH)))
+    return torch.from_numpy(out)
 
 
 class Marginals(torch.autograd.Function):
@@ -69,7 +130,7 @@ class Marginals(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, lengths: Tensor, tops: Tensor, weights: Tensor) -> Tensor:
         ctx.save_for_backward(scores, lengths)
-        return _spread(scores, tops, weights)
+        return _spread(scores, tops, weights, scores.new_ones(len(scores)))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
@@ -107,7 +168,7 @@ class LogPartition(torch.autograd.Function):
         if torch.is_grad_enabled():  # For a second derivative.
             gradient = Marginals.apply(scores, lengths, tops, weights) * each[..., None]
         else:  # The one pass that writes all the (B, T, T, C).
-            gradient = _spread(scores, tops, weights * each)
+            gradient = _spread(scores, tops, weights, by_value)
         if spans is not None:
             gradient.flatten(1).scatter_add_(1, spans.clamp_min(0), -each[:, 0] * (spans >= 0))
         return gradient, None, None, None

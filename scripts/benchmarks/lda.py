@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
     warnings.filterwarnings("ignore", "The training result may differ")
     for name, topics in CASES:
         task = TopicModelling()
-        task.fit(texts := task.read(locate(f"named:{name}")))
+        task.fit(texts := task.read(locate(f"named:{name}"), encoding="latin-1"))
         words, names = task.word_ids(texts), np.array(task.vocabulary.strings)
         lists = [names[x].tolist() for x in np.split(words.values, words.offsets[1:-1]) if len(x)]
         best = min(SCHEMES, key=lambda x: peer(lists, topics, 0, x, 30)[0])

@@ -22,7 +22,7 @@ def run(args: Namespace) -> None:
     warnings.filterwarnings("ignore", "Maximum number of iterations")
     for name, topics in CASES:
         task = TopicModelling()
-        task.fit(texts := task.read(locate(f"named:{name}")))
+        task.fit(texts := task.read(locate(f"named:{name}"), encoding="latin-1"))
         matrix = (model := NMF(task, topics, args.device)).matrix(texts)
         curve(model, texts, 1)
         times, losses = curve(model, texts, 40)

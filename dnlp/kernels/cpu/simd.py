@@ -108,6 +108,23 @@ def store_some(_: Any, matrix: Any, row: Any, column: Any, count: Any, lanes: An
     return types.void(matrix, types.intp, types.intp, types.intp, lanes), emit
 
 
+def _emit_prefetch(builder: Any, pointer: Any, to_write: bool) -> None:
+    address = builder.bitcast(pointer, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, _INDEX(int(to_write)), _INDEX(3), _INDEX(1)])
+
+
+@intrinsic
+def prefetch_at(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to fetch what `load` would read. Any place is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _emit_prefetch(builder, _address(context, builder, matrix, *args), to_write=False)
+
+    return types.void(matrix, types.intp, types.intp), emit
+
+
 def _prefetcher(to_write: bool) -> Any:
     """Makes `f(array, index)`, which starts to fetch that into the cache. Any index is safe."""
 
@@ -117,10 +134,7 @@ def _prefetcher(to_write: bool) -> Any:
             indices = [args[1], *[args[1].type(0)] * (array.ndim - 1)]
             own = context.make_array(array)(context, builder, args[0])
             first = cgutils.get_item_pointer(context, builder, array, own, indices)
-            address = builder.bitcast(first, cgutils.voidptr_t)
-            kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            builder.call(function, [address, _INDEX(int(to_write)), _INDEX(3), _INDEX(1)])
+            _emit_prefetch(builder, first, to_write)
 
         return types.void(array, types.intp), emit
 
@@ -221,6 +235,16 @@ def zero_where_equal(_: Any, lanes: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def narrowed(_: Any, lanes: Any, like: Any) -> Any:
+    """Lanes of float64 in the precision of the array `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fptrunc(args[0], context.get_value_type(signature.return_type))
+
+    return _LanesType(like.dtype)(lanes, like), emit
+
+
+@intrinsic
 def sqrt(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind, name = args[0].type, f"llvm.sqrt.v{WIDTH}f{lanes.dtype.bitwidth}"
@@ -255,13 +279,14 @@ def exp(_: Any, lanes: Any) -> Any:
         rounder = constant(1.5 * 2**mantissa_bits + bias)
         rounded = multiply_add(x, constant(1 / math.log(2)), rounder)
         r = multiply_add(builder.fsub(rounded, rounder), constant(-math.log(2)), x)
-        series = constant(1 / math.factorial(degree))
-        for power in reversed(range(degree)):
-            series = multiply_add(series, r, constant(1 / math.factorial(power)))
+        terms = [constant(1 / math.factorial(power)) for power in range(degree + 1)]
+        while len(terms) > 1:  # In pairs (Estrin's scheme), so that few steps wait for another.
+            pairs = [multiply_add(b, r, a) for a, b in zip(terms[::2], terms[1::2], strict=False)]
+            terms, r = pairs + terms[2 * len(pairs) :], _multiply(builder, r, r)
         exponent = builder.shl(
             builder.bitcast(rounded, integers), constant(mantissa_bits, integers)
         )
-        return builder.fmul(series, builder.bitcast(exponent, x.type))
+        return builder.fmul(terms[0], builder.bitcast(exponent, x.type))
 
     return lanes(lanes), emit
 

@@ -10,7 +10,7 @@ from dnlp.kernels.cpu.simd import (
     maximum,
     padded_zeros,
     pick_lane,
-    prefetch,
+    prefetch_at,
     splat,
     store,
     total,
@@ -49,7 +49,7 @@ def sweep(
     size, width, one = len(alpha), by_word.shape[1], np.float32(1)
     own = padded_zeros(3, width, by_word)  # Totals, alpha, and 1 / the divisor.
     own[0, :size], own[1, :size] = totals, alpha
-    smoothing, flat = splat(np.float32(len(by_word)) * beta), by_word.ravel()
+    smoothing = splat(np.float32(len(by_word)) * beta)
     sums, last = padded_zeros(together, width, by_word), width - WIDTH
     for first in range(0, len(words), together):
         group = range(np.uint64(min(together, len(words) - first)))
@@ -63,9 +63,9 @@ def sweep(
             store(own, 2, j, splat(one) / (load(own, 0, j) + smoothing))
 
         for i in group:
-            masses, row, column, later = splat(np.float32(0)), word[i], text[i], coming[i] * width
+            masses, row, column, later = splat(np.float32(0)), word[i], text[i], coming[i]
             for j in range(0, width, WIDTH):
-                prefetch(flat, later + j)
+                prefetch_at(by_word, later, j)
                 in_text = (load(by_text, column, j) + load(own, 1, j)) * load(own, 2, j)
                 masses += (load(by_word, row, j) + splat(beta)) * in_text
                 store(sums, i, j, masses)

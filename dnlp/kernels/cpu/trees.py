@@ -23,6 +23,8 @@ from dnlp.kernels.cpu.simd import (
     load,
     load_some,
     maximum,
+    narrowed,
+    prefetch_at,
     splat,
     store,
     store_some,
@@ -31,6 +33,7 @@ from dnlp.kernels.cpu.simd import (
 )
 
 _LEAST = -1e30  # Subtracting -inf from itself would give NaN.
+_AHEAD = 8  # Rows.
 
 
 @inline
@@ -43,6 +46,12 @@ def _smallest(like: np.ndarray) -> float:
 def _exp(lanes: Lanes, floor: Lanes) -> Lanes:
     lanes = maximum(lanes, floor)
     return zero_where_equal(exp(lanes), lanes, floor)
+
+
+@inline
+def _fetch(scores: np.ndarray, row: int) -> None:
+    for c in range(0, scores.shape[1], WIDTH):
+        prefetch_at(scores, row, c)
 
 
 @inline
@@ -80,50 +89,57 @@ def inside_outside(
 
     The charts are by width - 1 and first token, so that one vector holds 16 spans of a width.
     """
-    longest, kind = lengths.max(), scores.dtype.type
-    shape = longest, longest + WIDTH
-    chart, shares, labels = np.empty(shape), np.empty(shape), np.empty(shape)
-    split_tops, split_sums = np.empty(shape), np.empty(shape)
-    floor, wide_floor = splat(kind(np.log(_smallest(scores)))), splat(np.log(_smallest(chart)))
+    longest, kind = lengths.max() if len(lengths) else 0, scores.dtype.type
+    chart, split_tops = np.empty((2, longest, longest + WIDTH))  # Logs need the precision.
+    shares, labels, split_sums = np.empty((3, longest, longest + WIDTH), kind)
+    floor, one = splat(kind(np.log(_smallest(scores)))), splat(kind(1))
     for b in range(len(starts)):
         n, own = lengths[b], rows[starts[b] :]
         log_z[b], chart[:n], shares[:n] = 0, -np.inf, 0
         if n == 0:
             continue
         for i in range(n):
-            for row in range(own[i], own[i] + n - i):
+            for row in range(np.uint64(own[i]), np.uint64(own[i] + n - i)):
                 top = _best_label(scores, row)
                 tops[row] = top if top > -np.inf else 0
-                labels[row - own[i], i] = _label_sum(scores, row, splat(tops[row]), floor)
+            for w in range(n - i):
+                _fetch(scores, own[min(i + 1, n - 1)] + w)
+                shift = splat(tops[np.uint64(own[i] + w)])
+                labels[w, i] = _label_sum(scores, own[i] + w, shift, floor)
 
         split_tops[0], split_sums[0] = 0, 1
         for w in range(n):
             for i in range(0, n - w if w else 0, WIDTH):
-                best, mass = splat(_LEAST), splat(0.0)
+                best, mass = splat(_LEAST), splat(kind(0))
                 for k in range(w):
-                    best = maximum(best, load(chart, k, i) + load(chart, w - k - 1, i + k + 1))
+                    best = maximum(best, _splits(chart, w, i, k))
                 for k in range(w):
-                    children = load(chart, k, i) + load(chart, w - k - 1, i + k + 1)
-                    mass += _exp(children - best, wide_floor)
+                    mass += _exp(narrowed(_splits(chart, w, i, k) - best, scores), floor)
                 store(split_tops, w, i, best)
                 store(split_sums, w, i, mass)
-            for i in range(n - w):
-                summed = np.log(labels[w, i] * split_sums[w, i])
-                chart[w, i] = inside[own[i] + w] = tops[own[i] + w] + split_tops[w, i] + summed
+            for i in range(np.uint64(n - w)):
+                cell, summed = np.uint64(own[i] + w), np.log(labels[w, i] * split_sums[w, i])
+                chart[w, i] = inside[cell] = tops[cell] + split_tops[w, i] + summed
 
         # A span's probability passes down to the children of each split, in proportion.
         log_z[b], shares[n - 1, 0] = chart[n - 1, 0], chart[n - 1, 0] != -np.inf
         for w in range(n - 1, -1, -1):
-            for i in range(n - w):
-                weights[own[i] + w] = shares[w, i] / max(labels[w, i], 1)
+            for i in range(np.uint64(n - w)):
+                weights[np.uint64(own[i] + w)] = shares[w, i] / max(labels[w, i], kind(1))
             for i in range(0, n - w if w else 0, WIDTH):
-                best = load(split_tops, w, i)
-                share = load(shares, w, i) / maximum(load(split_sums, w, i), splat(1.0))
+                best, least = load(split_tops, w, i), splat(kind(_smallest(scores)))
+                share = maximum(load(shares, w, i) / maximum(load(split_sums, w, i), one), least)
+                share = zero_where_equal(share, share, least)
                 for k in range(w):
-                    children = load(chart, k, i) + load(chart, w - k - 1, i + k + 1)
-                    part = share * _exp(children - best, wide_floor)
+                    part = share * _exp(narrowed(_splits(chart, w, i, k) - best, scores), floor)
                     store(shares, k, i, load(shares, k, i) + part)
                     store(shares, w - k - 1, i + k + 1, load(shares, w - k - 1, i + k + 1) + part)
+
+
+@inline
+def _splits(chart: np.ndarray, w: int, first: int, k: int) -> Lanes:
+    """`_children` of 16 spans."""
+    return load(chart, k, first) + load(chart, w - k - 1, first + k + 1)
 
 
 @kernel
@@ -134,14 +150,19 @@ def spread_labels(
     size, kind = scores.shape[1], scores.dtype.type
     whole, floor = (size - 1) // WIDTH * WIDTH, splat(kind(np.log(_smallest(scores))))
     for row in range(len(scores)):
+        top, weight, last = splat(tops[row]), splat(weights[row]), splat(kind(0))
         if abs(weights[row]) < _smallest(scores):
-            out[row] = 0
-            continue
-        top, weight = splat(tops[row]), splat(weights[row])
-        for c in range(0, whole, WIDTH):
-            store(out, row, c, weight * _exp(load(scores, row, c) - top, floor))
-        last = load_some(scores, row, whole, size - whole, top)
-        store_some(out, row, whole, size - whole, weight * _exp(last - top, floor))
+            for c in range(0, whole, WIDTH):
+                store(out, row, c, last)
+        else:
+            _fetch(scores, row + _AHEAD)
+            for c in range(0, whole, WIDTH):
+                store(out, row, c, weight * _exp(load(scores, row, c) - top, floor))
+            last = weight * _exp(load_some(scores, row, whole, size - whole, top) - top, floor)
+        if row + WIDTH < len(scores):  # It runs into rows that are yet to be written.
+            store(out, row, whole, last)
+        else:  # Which is slow on some processors.
+            store_some(out, row, whole, size - whole, last)
 
 
 @kernel
@@ -192,7 +213,7 @@ def descend(
     """Choose labels and splits from the root down: the best or, with a seed from 0, at random."""
     if seed >= 0:
         np.random.seed(seed)
-    splits = np.empty(lengths.max())
+    splits = np.empty(len(rows))
     for b in range(len(starts)):
         n, own = lengths[b], rows[starts[b] :]
         if n == 0 or inside[own[0] + n - 1] == -np.inf:
@@ -206,6 +227,34 @@ def descend(
             if w:
                 k = _choose(splits[:w], seed >= 0)
                 waiting += [(i, k), (i + k + 1, w - k - 1)]
+
+
+@kernel
+def list_spans(trees: np.ndarray, lengths: np.ndarray, size: int, places: np.ndarray) -> int:
+    """Fill in (B, 2T - 1) where the spans of (B, T, T) trees lie among (T, T, C) scores.
+
+    Returns the first sentence whose labels make no binary tree, or -1.
+    """
+    for b in range(len(trees)):
+        tree, n, count = trees[b], lengths[b], 0
+        for i in range(n):
+            for j in range(np.uint64(i), np.uint64(n)):
+                count += tree[i, j] >= 0
+        if count != max(0, 2 * n - 1):
+            return b
+        waiting = [(0, n - 1)]
+        for place in range(count):
+            first, last = waiting.pop()
+            if not 0 <= tree[first, last] < size:
+                return b
+            places[b, place] = (first * len(tree) + last) * size + tree[first, last]
+            split = last - 1
+            while split > first and tree[first, split] < 0:
+                split -= 1
+            if first < last:
+                waiting.append((first, split))
+                waiting.append((split + 1, last))
+    return -1
 
 
 @kernel
