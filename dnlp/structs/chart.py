@@ -41,10 +41,10 @@ class Chart(NamedTuple):
         trees.inside_outside(*self, *(sums := self.blank_sums()))
         return sums
 
-    def marginals(self, sums: Sums) -> np.ndarray:
-        """Like `scores`, the probability of each span with each label."""
-        found = np.empty_like(self.scores)
-        trees.spread_labels(self.scores, sums.tops, sums.weights, found)
+    def marginals(self, sums: Sums, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Like `scores[rows]`, the probability of each span with each label."""
+        found = np.empty_like(scores := self.scores[rows])
+        trees.spread_labels(scores, sums.tops[rows], sums.weights[rows], found)
         return found
 
     def _best(self) -> np.ndarray:

@@ -1,16 +1,35 @@
 """From any parser's charts to its predictions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
 from dnlp.data.arrays import Ragged, numbered
 from dnlp.data.constituents import phrases_in
+from dnlp.kernels.cpu.linear import product
 from dnlp.structs.chart import Chart
 from dnlp.tasks.parsing import Parses
 
 Method = Literal["viterbi", "posterior"]
+_UNLIKELY = 1e-4  # Most spans are, with any label, and posterior decoding passes over them.
+
+
+@lru_cache(8)
+def _phrases(labels: tuple[str, ...]) -> tuple[np.ndarray, Ragged, np.ndarray]:
+    """The P phrases' names; each label's chain of them; and (C, P) whether it holds each.
+
+    The second NP of `NP NP` is a phrase of its own.
+    """
+    named = [
+        [f"{x} {own[:i].count(x)}" for i, x in enumerate(own)] for own in map(phrases_in, labels)
+    ]
+    ids = numbered(sorted({x for own in named for x in own}))
+    chains = Ragged.from_rows([[ids[x] for x in own] for own in named])
+    holds = np.zeros((len(labels), len(ids)), np.float32)
+    holds[np.arange(len(labels)).repeat(chains.lengths), chains.values] = 1
+    return np.array([name.partition(" ")[0] for name in ids], object), chains, holds
 
 
 class ChartDecoder:
@@ -23,32 +42,27 @@ class ChartDecoder:
     """
 
     def __init__(self, labels: Sequence[str], decode: Method) -> None:
-        # The second NP of `NP NP` is a bracket of its own.
-        chains = [
-            [f"{x} {chain[:i].count(x)}" for i, x in enumerate(chain)]
-            for chain in map(phrases_in, labels)
-        ]
-        ids = numbered(sorted({x for chain in chains for x in chain}))
-        self._names = np.array([name.partition(" ")[0] for name in ids], object)
-        self._chains = Ragged.from_rows([[ids[x] for x in chain] for chain in chains])
-        self._holds = np.zeros((len(labels), len(ids)), np.float32)
-        self._holds[np.arange(len(labels)).repeat(self._chains.lengths), self._chains.values] = 1
+        self._names, self._chains, self._holds = _phrases(tuple(labels))
         self.method, self._found = decode, [np.empty((4, 0))]
 
     def add(self, chart: Chart, tokens: np.ndarray) -> None:
         """Decode a chart whose tokens have these places in the corpus."""
-        marginals = chart.marginals(chart.sums())
-        expected = marginals @ self._holds
+        sums, holds = chart.sums(), self._holds
         if self.method == "posterior":
-            marginals *= 1e-3  # To choose between chains of the same phrases.
-            marginals += (expected - 0.5) @ self._holds.T
-            chart = chart._replace(scores=marginals)
-        tree = chart.argmax()
+            gains = np.empty_like(chart.scores)
+            gains[:] = -0.5 * self._chains.lengths
+            marginals = chart.marginals(sums, likely := np.flatnonzero(sums.weights > _UNLIKELY))
+            # The last term chooses between chains of the same phrases.
+            gains[likely] += product(product(marginals, holds), holds.T.copy()) + marginals / 1000
+            tree = chart._replace(scores=gains).argmax()
+        else:
+            tree = chart.argmax()
         chains = self._chains.take(tree[rows := np.flatnonzero(tree >= 0)])
         rows = rows.repeat(chains.lengths)
         owners = chart.rows.searchsorted(rows, "right") - 1
         first, last = tokens[owners], tokens[owners] + rows - chart.rows[owners]
-        self._found.append(np.array([first, last, chains.values, expected[rows, chains.values]]))
+        probabilities = (chart.marginals(sums, rows) * holds.T[chains.values]).sum(1)
+        self._found.append(np.array([first, last, chains.values, probabilities]))
 
     def parses(self, tags: np.ndarray) -> Parses:
         found = np.concatenate(self._found, 1)

@@ -134,8 +134,7 @@ class FeatureParser(FeatureWeights):
             chart = self._chart(block, self.layout.arrange(find(block)))[0]
             decoder.add(chart, np.arange(block[0], block[-1]))
 
-        with cores.blas_threads(1):
-            cores.map_over(parse, batching.blocks(corpus.sentences.offsets, 4 * _BLOCK_TOKENS))
+        cores.map_over(parse, batching.blocks(corpus.sentences.offsets, 4 * _BLOCK_TOKENS))
         return decoder.parses(tags)
 
     def state_dict(self) -> dict[str, Any]:

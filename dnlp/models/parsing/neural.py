@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from dnlp import cores
 from dnlp.data.arrays import Ragged
 from dnlp.data.corpus import Corpus
 from dnlp.devices import to_device
@@ -79,8 +78,7 @@ class NeuralParser(NeuralTagger):
             self._tag(tags, x)
             trees.add(self.spans(x.states, x.lengths).chart, x.grid.ravel())
 
-        with cores.blas_threads(1):
-            self._run_all(self.parsing.leaves.in_its_own_quotes(corpus), parse)
+        self._run_all(self.parsing.leaves.in_its_own_quotes(corpus), parse)
         return trees.parses(tags.tagging.ids)
 
     def describe(self, top: int) -> dict[str, Any]:
