@@ -14,6 +14,7 @@ from dnlp.data.named import SAMPLE
 ROOT = Path(__file__).parents[1]
 PAGES = ["docs/python.md", "docs/features.md", "docs/classification.md", "docs/language.md"]
 PAGES += ["docs/vectors.md", "docs/induction.md", "docs/comparing.md"]
+PAGES += ["docs/topics.md", "docs/factor_graphs.md"]
 
 
 def blocks(page, language):
@@ -63,6 +64,13 @@ def test_the_tutorial(write, cli, monkeypatch):
         ["LSTMEncoder", "5"],
     ]
     assert "toprule" in latex and "wrong type" in errors and "[LOC Kenya]" in tagged
+
+
+@pytest.mark.parametrize("page", ["docs/parsing.md", "docs/topics.md"])
+def test_a_pages_commands(cli, monkeypatch, page):
+    printed = list(run_commands(page, cli, monkeypatch).values())
+    assert len(printed) == 3 and all(printed)
+    assert "topics" in page or printed[1] in (ROOT / page).read_text("utf-8")
 
 
 def test_the_readmes_commands(write, cli, monkeypatch):
