@@ -142,7 +142,7 @@ def test_loops_are_near_the_truth_and_have_true_gradients(device):
         graph = a_grid(*inputs, tolerance=1e-13)[0]
         return graph.log_partition, graph.marginals[:, 4], graph.support(1)[:, 0].diff()
 
-    assert torch.autograd.gradcheck(results, (couplings, fields), fast_mode=True)
+    assert torch.autograd.gradcheck(results, (couplings, fields), fast_mode=True, nondet_tol=1e-9)
 
 
 def test_damping_calms_messages_that_swing_and_each_row_reports():

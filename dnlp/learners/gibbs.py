@@ -38,7 +38,7 @@ class Chain:
         texts = np.arange(len(corpus)).repeat(corpus.lengths)
         blocks = (ranks % ways * ways)[corpus.values] + (corpus.offsets * ways // tokens)[texts]
         edges = offsets_of(np.bincount(blocks, minlength=ways**2))
-        self._order = blocks.astype(np.uint16).argsort(stable=True)
+        self._order = blocks.astype(np.min_scalar_type(ways**2)).argsort(stable=True)
         for block in np.split(self._order, edges[1:-1]):  # Neighbours then come from far apart.
             whole = len(block) - len(block) % self._together
             block[:whole] = block[:whole].reshape(self._together, -1).T.ravel()

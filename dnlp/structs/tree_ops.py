@@ -52,19 +52,15 @@ def list_spans(scores: Tensor, lengths: Tensor, trees: Tensor) -> tuple[Tensor, 
     """
     batch, length, _, size = scores.shape
     if gpu := _gpu_kernels(scores):
-        lengths, is_span = (
-            to_device(lengths, trees.device),
-            (trees >= 0) & span_mask(lengths, trees),
-        )
+        lengths = to_device(lengths, trees.device)
+        is_span = (trees >= 0) & span_mask(lengths, trees)
         is_legal = is_span & (trees < size)
         has_tree = gpu.inside_outside(is_legal.float().log(), lengths, maximises=True)[0] == 0
         cells = torch.arange(length * length, device=trees.device).view(length, length)
         places = (cells * size + trees).where(is_legal, -1).flatten(1).topk(2 * length - 1).values
         return places, has_tree & (is_span.sum((1, 2)) == (2 * lengths - 1).clamp_min(0))
-    found, counts = (
-        np.full((batch, max(0, 2 * length - 1)), -1),
-        ops.checked_lengths(lengths, scores),
-    )
+    found = np.full((batch, max(0, 2 * length - 1)), -1)
+    counts = ops.checked_lengths(lengths, scores)
     if (row := kernels.list_spans(trees.numpy(force=True), counts, size, found)) >= 0:
         raise ValueError(
             f"row {row} is no binary tree with labels from 0 to {size - 1}. Each token and the "
@@ -75,13 +71,9 @@ def list_spans(scores: Tensor, lengths: Tensor, trees: Tensor) -> tuple[Tensor, 
 
 def _in_parts(work: Callable[[slice], None], costs: np.ndarray) -> None:
     """Give each of torch's threads some sentences, if there is enough work to repay that."""
-    ends = costs.cumsum()
-    ways = max(1, min(torch.get_num_threads(), len(costs), costs.sum() // _THREADS_WORK))
-    cuts = [
-        0,
-        *(ends - costs / 2).searchsorted(np.arange(1, ways) * costs.sum() / ways),
-        len(costs),
-    ]
+    whole, middles = int(costs.sum()), costs.cumsum() - costs / 2
+    ways = max(1, min(torch.get_num_threads(), len(costs), whole // _THREADS_WORK))
+    cuts = [0, *middles.searchsorted(np.arange(1, ways) * whole / ways), len(costs)]
     cores.side_by_side(lambda i: work(slice(cuts[i], cuts[i + 1])), ways)
 
 
@@ -91,9 +83,8 @@ def inside_outside(scores: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         scores = scores.detach()
         tops = scores.amax(3).nan_to_num(0, 0, 0)
         labels = (scores - tops[..., None]).exp_().sum(3)
-        log_z, shares = gpu.inside_outside(
-            tops + labels.log(), to_device(lengths, tops.device), False
-        )
+        lengths = to_device(lengths, scores.device)
+        log_z, shares = gpu.inside_outside(tops + labels.log(), lengths, maximises=False)
         return log_z, tops, (shares / labels).where(shares != 0, 0)
     chart = as_chart(scores, lengths)
     log_z, inside, *by_span = chart.blank_sums()

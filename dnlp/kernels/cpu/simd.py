@@ -83,10 +83,8 @@ def load_some(_: Any, matrix: Any, row: Any, column: Any, count: Any, others: An
     """`load` into the first `count` lanes, which reads no further. The rest are `others`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, mask = (
-            _address(context, builder, matrix, *args[:3]),
-            _first_lanes(builder, args[3]),
-        )
+        address = _address(context, builder, matrix, *args[:3])
+        mask = _first_lanes(builder, args[3])
         return _masked(
             builder, "load", matrix.dtype, args[4].type, address, _INDEX(4), mask, args[4]
         )
@@ -99,10 +97,8 @@ def store_some(_: Any, matrix: Any, row: Any, column: Any, count: Any, lanes: An
     """`store` of the first `count` lanes alone."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address, mask = (
-            _address(context, builder, matrix, *args[:3]),
-            _first_lanes(builder, args[3]),
-        )
+        address = _address(context, builder, matrix, *args[:3])
+        mask = _first_lanes(builder, args[3])
         _masked(builder, "store", matrix.dtype, ir.VoidType(), args[4], address, _INDEX(4), mask)
 
     return types.void(matrix, types.intp, types.intp, types.intp, lanes), emit

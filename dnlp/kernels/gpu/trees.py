@@ -46,7 +46,8 @@ def inside_outside_kernel(
 ) -> None:
     b = tl.program_id(0).to(tl.int64)
     length = tl.minimum(tl.load(lengths + b), side).to(tl.int32)
-    k, kind = tl.arange(0, BLOCK), scores.dtype.element_ty
+    k = tl.arange(0, BLOCK)
+    kind: tl.constexpr = scores.dtype.element_ty
     scores += b * side * side
     inside += b * side * side
     as_left += b * side * side
@@ -106,10 +107,8 @@ def inside_outside(scores: Tensor, lengths: Tensor, maximises: bool) -> tuple[Te
     """(B,) log Z in float64, and each span's marginal. Or the best score, and 1 on that tree."""
     batch, length, _ = scores.shape
     values = scores.new_empty(batch, dtype=torch.float64)
-    inside, shares = (
-        torch.empty_like(scores, dtype=torch.float64),
-        scores.new_zeros(2, *scores.shape),
-    )
+    inside = torch.empty_like(scores, dtype=torch.float64)
+    shares = scores.new_zeros(2, *scores.shape)
     with torch.cuda.device_of(scores):
         inside_outside_kernel[(batch,)](
             scores, lengths, values, inside, *shares, length, maximises, **launch_settings(length)
