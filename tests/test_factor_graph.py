@@ -145,6 +145,29 @@ def test_loops_are_near_the_truth_and_have_true_gradients(device):
     assert torch.autograd.gradcheck(results, (couplings, fields), fast_mode=True, nondet_tol=1e-9)
 
 
+def test_a_rows_gradient_does_not_depend_on_the_batch():
+    torch.manual_seed(0)
+    field, pairs, found = torch.randn(1, 4, 2), [[0, 1], [1, 2], [2, 3], [3, 0]], []
+    for size in 1, 4096:
+        fields = field.repeat(size, 1, 1).requires_grad_()
+        graph = FactorGraph([2] * 4, [([[0], [1], [2], [3]], fields), (pairs, torch.eye(2))])
+        found.append(torch.autograd.grad(graph.marginal(0)[:, 1].sum(), fields)[0][0])
+    assert_close(*found, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("size", [3, 5, 8])
+def test_argmax_keeps_to_vetoes_around_a_loop_or_says_so(size):
+    ring = [[i, (i + 1) % size] for i in range(size)]
+    three, two = (FactorGraph([n] * size, [(ring, (1 - torch.eye(n)).log())]) for n in (3, 2))
+    assert three.log_prob(three.argmax).isfinite() and three.argmax_converged
+    assert two.argmax_converged == two.log_prob(two.argmax).isfinite() == (size % 2 == 0)
+
+
+def test_slow_messages_have_not_converged():
+    fields = torch.full((1, 9, 1), 0.05) * torch.tensor([0, 1])
+    assert not a_grid(2 * torch.eye(2), fields, damping=0.999)[0].converged
+
+
 def test_damping_calms_messages_that_swing_and_each_row_reports():
     pairs = list(itertools.combinations(range(4), 2))
     couplings = torch.tensor([-0.1, -3.0]).view(2, 1, 1, 1) * torch.eye(2)
@@ -177,7 +200,7 @@ def test_asking_without_gradients_does_not_spoil_them():
 
 def test_the_sprinkler(device):
     net = FactorGraph.from_bayes_net(SPRINKLER)
-    assert net.is_exact
+    assert net.is_exact and net.scopes == [["rain", "sprinkler", "wet"]]
     assert net.marginal("wet")[0, 1].item() == pytest.approx(0.44838, abs=1e-12)
     assert net.log_prob({"wet": 1}).exp().item() == pytest.approx(0.44838, abs=1e-12)
     assert net.given({"wet": True}).marginal("rain")[0, 1].item() == pytest.approx(
@@ -214,6 +237,9 @@ PAIR = torch.zeros(2, 2)
         (lambda: FactorGraph({"rain": 2}, [(["rian"], PAIR)]), "Did you mean 'rain'"),
         (lambda: FactorGraph([2], []).given({0: 2}), "below its size"),
         (lambda: FactorGraph([2], []).given({0: 0.5}), "whole number"),
+        (lambda: FactorGraph([2], []).given({0: "yes"}), "whole number"),
+        (lambda: FactorGraph([2], []).given({0: -2}), "from 0"),
+        (lambda: FactorGraph([2, 2], []).given({0: [0, 1], 1: [0, 1, 1]}), "each of the batch"),
         (lambda: FactorGraph([2], [], damping=1), "below 1"),
         (lambda: FactorGraph.from_bayes_net({"a": ([], [0.5, 0.6])}), "sum to 1"),
         (lambda: FactorGraph.from_bayes_net({"a": (["b"], [1.0])}), "'b' has no table"),

@@ -25,9 +25,10 @@ def as_factors(nodes: Nodes) -> tuple[dict[str, int], list[Factor]]:
         graphlib.TopologicalSorter(families).prepare()
     except graphlib.CycleError as error:
         raise ValueError(f"a variable is its own ancestor: {' -> '.join(error.args[1])}") from None
+    device = next((x.device for _, x in nodes.values() if isinstance(x, Tensor)), None)
     tables = {
-        name: table if isinstance(table, Tensor) else torch.tensor(table, dtype=torch.float64)
-        for name, (_, table) in nodes.items()
+        name: x if isinstance(x, Tensor) else torch.tensor(x, dtype=torch.float64, device=device)
+        for name, (_, x) in nodes.items()
     }
     sizes = {name: table.shape[-1] if table.dim() else 1 for name, table in tables.items()}
     factors = [_log_table([*families[name], name], table, sizes) for name, table in tables.items()]

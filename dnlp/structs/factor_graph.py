@@ -138,8 +138,9 @@ class FactorGraph:
 
     @property
     def argmax_converged(self) -> Tensor:
-        """(B,) the same of max-product."""
-        return self._maxima.converged
+        """(B,) the same of max-product; and that loops did not lead it to a forbidden `argmax`."""
+        is_lost = is_never(self._score(self.argmax.clamp_min(0))) & (self.argmax[:, 0] >= 0)
+        return self._maxima.converged & ~is_lost
 
     @property
     def argmax(self) -> Tensor:
@@ -171,6 +172,12 @@ class FactorGraph:
         return self.marginals[:, index, : self.sizes[index]]
 
     @property
+    def scopes(self) -> list[Any]:
+        """For each of `factors`, its variables: by name, if they have names."""
+        labels = np.array(list(self.names) or range(len(self.sizes)))
+        return [labels[x[0] if is_single else x].tolist() for x, _, is_single in self._factors]
+
+    @property
     def factor_marginals(self) -> list[Tensor]:
         """For each of `factors`, (B, ...) or (B, F, ...) the probability of each of its entries."""
         of_variables, of_factors = self._beliefs()
@@ -200,9 +207,13 @@ class FactorGraph:
         """Evidence as (B or 1, V) values, or as a mask."""
         device, (_, count, most) = self._own.device, self._own.shape
         if isinstance(evidence, Mapping):
-            given = [torch.as_tensor(x, device=device).reshape(-1) for x in evidence.values()]
-            if any(x.is_floating_point() for x in given):
-                raise ValueError("a variable's value is a whole number")
+            wrong = ValueError("a variable's value is a whole number, or one for each of the batch")
+            try:
+                given = [torch.as_tensor(x, device=device).reshape(-1) for x in evidence.values()]
+            except (TypeError, ValueError) as error:
+                raise wrong from error
+            if any(x.is_floating_point() for x in given) or len(set(map(len, given)) - {1}) > 1:
+                raise wrong
             values = torch.full((max(map(len, given), default=1), count), -1, device=device)
             for variable, value in zip(evidence, given, strict=True):
                 values[:, int(self._numbers(variable))] = value
@@ -214,8 +225,8 @@ class FactorGraph:
             raise ValueError(f"expected (B, {count}) integers or a mask: {tuple(values.shape)}")
         if 1 not in (len(values), len(self._own)) and len(values) != len(self._own):
             raise ValueError(f"{len(values)} rows of values do not fit {len(self._own)} of scores")
-        if not is_mask and (values >= to_device(self.sizes, device)).any():
-            raise ValueError("a variable's value must be below its size")
+        if not is_mask and ((values < -1) | (values >= to_device(self.sizes, device))).any():
+            raise ValueError("a variable's value must be from 0 to below its size, or -1")
         return values if is_mask else values.long()
 
     def given(self, evidence: Evidence) -> Self:

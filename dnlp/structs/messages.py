@@ -7,7 +7,7 @@ factors come last here, since sums along a short last axis are slow.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -37,9 +37,10 @@ class Schedule(NamedTuple):
 
     def settle(self, step: Callable[[Tensor], Tensor], state: Tensor) -> tuple[Tensor, Tensor]:
         """Repeat a step. Returns the last state, and (B,) whether each row had stopped moving."""
+        tolerance = self.tolerance * (1 - self.damping)  # Damping shortens each move.
         for _ in range(self.iterations):
             state, before = step(state), state
-            is_still = (state - before).abs() <= self.tolerance * (1 + state.abs())
+            is_still = (state - before).abs() <= tolerance * (1 + state.abs())
             if (converged := is_still.flatten(1).all(1)).all():
                 break
         return state, converged
@@ -127,7 +128,8 @@ class Propagation:
 
         That settles as the messages do, and needs none of their history (Pineda, 1987).
         """
-        if not (torch.is_grad_enabled() and any(x.requires_grad for x in (self.own, *self.tables))):
+        is_learned = any(x.requires_grad for x in (self.own, *self.tables))
+        if not (is_learned and torch.is_grad_enabled() and self.messages.numel()):
             return self.messages
         before = self.messages.detach().requires_grad_()
         after = self._step(before)
@@ -135,7 +137,7 @@ class Propagation:
         def through_all_steps(gradient: Tensor | None) -> Tensor | None:
             if gradient is None:
                 return None
-            scale = gradient.norm().clamp_min(1e-30)
+            scale = gradient.abs().amax((1, 2), keepdim=True).clamp_min(1e-30)
 
             def step_back(v: Tensor) -> Tensor:
                 return gradient / scale + torch.autograd.grad(after, before, v, True)[0]
@@ -149,25 +151,31 @@ class Propagation:
     @cached_property
     @torch.no_grad()
     def assignment(self) -> Tensor:
-        """(B, V) chosen outward from the roots, so that tied variables agree with each other."""
-        of_variables, of_factors = self.beliefs(self.messages)
-        device, wiring = self.own.device, self.wiring
-        values = torch.full(of_variables.shape[:2], -1, device=device)
-        values[:, wiring.roots] = of_variables[:, wiring.roots].argmax(2)
-        for depth in range(wiring.height):
-            for scope, depths, belief in zip(wiring.scopes, wiring.depths, of_factors, strict=True):
-                if not len(rows := np.flatnonzero(depths == depth)):
-                    continue
-                known, sizes = values[:, scope[rows]], belief.shape[2:]  # (B, F, k)
-                options = to_device(np.indices(sizes).reshape(len(sizes), -1).T, device)
-                fits = ((known[:, :, None] < 0) | (known[:, :, None] == options)).all(3)
-                best = belief[:, rows].flatten(2).where(fits, -torch.inf).argmax(2)
-                values[:, scope[rows]] = options[best]
-        return values.masked_fill(is_never(of_variables).all(2).any(1, keepdim=True), -1)
+        """(B, V) chosen outward from the roots, each given those before, so that ties agree."""
+        totals, told = (x.cpu() for x in self._heard(self.messages))
+        own, tables = self.own.numpy(force=True), [x.numpy(force=True) for x in self.tables]
+        templates = [[x.numpy() for x in axes] for axes in self.by_template(told)]
+        values = np.empty((len(own), own.shape[2]), np.int64)
+        for variable, edges in self.wiring.outward():
+            scores = own[..., variable].copy()
+            for template, axis, factor in edges:
+                table, heard = tables[template], [x[..., factor, None] for x in templates[template]]
+                others = [i for i in range(len(heard)) if i != axis]
+                joint = sum(
+                    (_along(i, heard) for i in others), table[..., factor % table.shape[-1], None]
+                )
+                best = joint.max((*(1 + i for i in others), -1))
+                scores[:, : best.shape[1]] += best
+            values[:, variable] = chosen = scores.argmax(1)
+            for template, axis, factor in edges:  # From now on, it tells its factors just that.
+                message = templates[template][axis][..., factor]
+                message[:] = NEVER * (np.arange(message.shape[1]) != chosen[:, None])
+        values[is_never(totals).all(1).any(1).numpy()] = -1
+        return to_device(values, self.own.device)
 
 
-def _along(axis: int, messages: Sequence[Tensor]) -> Tensor:
+def _along(axis: int, messages: Sequence[Any]) -> Any:
     """One of a template's (B, size, F) messages, shaped to add to its table."""
     batch, size, factors = messages[axis].shape
     sizes = [size if i == axis else 1 for i in range(len(messages))]
-    return messages[axis].view(batch, *sizes, factors)
+    return messages[axis].reshape(batch, *sizes, factors)

@@ -129,6 +129,8 @@ class Marginals(torch.autograd.Function):
     def backward(ctx: Any, by_marginals: Tensor) -> tuple:
         """Marginals are themselves a gradient, so this is a product with the Hessian."""
         scores, lengths = ctx.saved_tensors
+        if not scores.numel():
+            return by_marginals, None, None, None
         scores = scores.detach().requires_grad_()
         log_z = _plain_inside(scores, lengths).sum()
         marginals = torch.autograd.grad(log_z, scores, create_graph=True)

@@ -1,6 +1,6 @@
 """The shape of a factor graph: which variables each factor joins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -33,11 +33,19 @@ class Wiring:
         self.is_forest = bool(len(self.ends) == self._nodes[-1] - len(self.roots))
 
     @cached_property
-    def depths(self) -> list[np.ndarray]:
-        """For each template, how many factors lie between each of its own and a root."""
-        steps = csgraph.dijkstra(self._graph, False, self.roots, min_only=True)
-        return np.split(steps.astype(np.int64) // 2, self._nodes)[1:-1]
+    def _steps(self) -> np.ndarray:
+        """From a root to each variable, and then to each factor."""
+        return csgraph.dijkstra(self._graph, False, self.roots, min_only=True)
 
     @property
     def height(self) -> int:
-        return max((int(x.max()) + 1 for x in self.depths if len(x)), default=0)
+        """The most factors that a walk out from a root passes."""
+        return (int(self._steps.max()) + 1) // 2
+
+    def outward(self) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:
+        """Each variable, nearest a root first, with the template, axis and factor of its edges."""
+        edges: list[list[tuple[int, int, int]]] = [[] for _ in range(self.variables)]
+        for template, scope in enumerate(self.scopes):
+            for (factor, axis), variable in np.ndenumerate(scope):
+                edges[variable].append((template, axis, factor))
+        return ((x, edges[x]) for x in self._steps[: self.variables].argsort(stable=True).tolist())
