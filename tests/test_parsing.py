@@ -174,13 +174,24 @@ def test_each_span_has_its_own_features():
     ]  # fmt: skip
 
 
+def decoded(labels, odds, length, method):
+    chart = Tree(torch.tensor(odds).log().repeat(1, length, length, 1)).chart
+    (decoder := ChartDecoder(labels, method)).add(chart, np.arange(length))
+    return decoder.parses(np.zeros(length))
+
+
 def test_posterior_decoding_adds_up_the_chains_that_hold_a_phrase():
     labels, odds = ["(S)", "NP", "NP NP", "S NP"], [0.4, 0.25, 0.15, 0.2]
-    chart = Tree(torch.tensor(odds).log().view(1, 1, 1, 4)).chart
-    for method, expected in ("viterbi", []), ("posterior", ["NP"]):
-        (decoder := ChartDecoder(labels, method)).add(chart, np.arange(1))
-        assert (found := decoder.parses(np.zeros(1))).labels == expected
-    assert found.probabilities == pytest.approx([0.6])
+    assert decoded(labels, odds, 2, "viterbi").labels == ["NP"]
+    found = decoded(labels, odds, 2, "posterior")
+    assert found.labels == ["NP"] * 3 and found.probabilities == pytest.approx([1, 0.6, 0.6])
+
+
+@pytest.mark.parametrize("method", ["viterbi", "posterior"])
+def test_a_sentence_is_a_phrase_unless_a_forest_is_likeliest(method):
+    labels = ["(S)", "()", "S", "SQ", "NP"]
+    assert decoded(labels, [0.9, 0.01, 0.03, 0.04, 0.02], 1, method).labels == ["SQ"]
+    assert decoded(labels, [0.1, 0.5, 0.1, 0.2, 0.1], 1, method).labels == []
 
 
 def test_parsers_learn_the_sample(parser):
@@ -240,6 +251,15 @@ def test_a_folder_or_an_archive_is_its_files_joined(write):
     write("bank/02/b.mrg", "(S (NN a))\n(S (NN b)")
     with pytest.raises(UserError, match=r"b\.mrg:2: the tree that starts here is never closed"):
         Parsing().read("bank")
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "( {})", "(ROOT {})", "(S1 {})"])
+def test_output_has_the_training_files_outer_bracket(write, cli, wrapper):
+    tree = wrapper.format("(S (NP (PRP We)) (VP (VBD won) (NP (# #))))")
+    write("bank/a.txt", f"*x* Notice *x*\n\n# id = 1\n{tree}\n")
+    run = dnlp.train("parse/crf", {"data.train": "bank", "data.test": "bank", "learner.l2": 0.01})
+    assert run.metrics["test"]["spans"] == 4
+    assert cli("predict", run.dir, "bank")[1] == tree + "\n"
 
 
 def test_quotes_are_read_as_the_treebank_has_them(write):

@@ -20,7 +20,7 @@ from dnlp import cores
 from dnlp.data.arrays import Ragged
 from dnlp.learners.gibbs import Chain
 from dnlp.run.board import curves
-from dnlp.tasks.coherence import npmi_by_text
+from dnlp.tasks.coherence import npmi, presence
 from dnlp.tasks.topics import TopicModelling
 
 ALL_WORDS = {"task.max_share": 1, "task.stop_words": None}
@@ -138,26 +138,21 @@ def test_perplexity_scores_words_that_inference_did_not_see(write, topics):
         assert found["tokens"] == 2 and found["perplexity"] == pytest.approx(10 / share, rel=0.05)
 
 
-def plain_npmi(rows, tops):
-    def share(*words):
-        return np.mean([set(words) <= set(row) for row in rows])
-
-    def npmi(a, b):
-        both = share(a, b)
-        return both if both in (0, 1) else math.log(both / share(a) / share(b)) / -math.log(both)
-
-    return np.mean([npmi(*pair) for top in tops for pair in itertools.combinations(top, 2)])
+def test_coherence_follows_its_formula():
+    present = presence(Ragged.from_rows([[0, 1, 1, 4], [0, 1, 2, 4], [2, 4], [3, 4], [0, 4]]), 5)
+    of_0_and_1 = math.log(0.4 / 0.6 / 0.4) / -math.log(0.4)
+    for words, expected in ([0, 1], of_0_and_1), ([0, 3], -1), ([2, 4], 0), ([4, 4], 1):
+        assert npmi(present, np.array(words)) == pytest.approx(expected)
+    assert npmi(present, np.array([0, 1, 3])) == pytest.approx((of_0_and_1 - 2) / 3)
 
 
-def test_coherence_and_each_texts_influence_on_it():
+def test_unrelated_words_have_no_coherence(write):
     rng = np.random.default_rng(0)
-    rows = [[8, 9, *rng.integers(0, 4, 3) + 3 * (i % 2)] for i in range(400)]
-    tops = np.array([[0, 1, 2, 3], [0, 5, 8, 9], [10, 4, 5, 6]])
-    values = npmi_by_text(Ragged.from_rows(rows), tops)
-    whole = plain_npmi(rows, tops)
-    assert values.mean() == pytest.approx(whole)
-    without = [399 * (whole - plain_npmi(rows[:i] + rows[i + 1 :], tops)) for i in range(6)]
-    assert values[:6] - whole == pytest.approx(without, abs=0.01)
+    lines = (" ".join(f"w{i}" for i in rng.integers(200, size=40)) for _ in range(1000))
+    run = dnlp.train(
+        "topics/lda", {"data.train": write("a.txt", "\n".join(lines)), "learner.epochs": 1}
+    )
+    assert run.metrics["dev"]["npmi"] == pytest.approx(0, abs=0.03)
 
 
 def test_which_words_are_left_out():
@@ -192,6 +187,7 @@ def test_each_kind_of_input_gives_the_same_model(write):
         run = dnlp.train("topics/lda", settings | {"data.text": "body" if "csv" in path else None})
         found.append((run.model.describe(), run.metrics["dev"]))
     assert found == [found[0]] * 7
+    assert len(list(run.model.predict_file("two"))) == run.model.evaluate("two")["texts"] == 24
 
 
 def test_output_formats(run, cli, write):
@@ -210,13 +206,16 @@ def test_output_formats(run, cli, write):
     assert cli("predict", run.dir, "a.txt", "--format", "kaggle")[0] == 1
 
 
-def test_runs_compare_by_coherence(run, cli, topics):
-    settings = {"data.train": topics, "model.topics": 1, "learner.epochs": 1}
-    other = dnlp.train("topics/lda", ALL_WORDS | settings)
+def test_coherence_is_tested_over_seeds_alone(run, cli, topics):
+    settings = ALL_WORDS | {"data.train": topics, "model.topics": 3, "learner.epochs": 1}
+    for seed, size in itertools.product([0, 1], [1, 3]):
+        own = {"seed": seed, "model.topics": size, "run_dir": f"sweep/{size}-{seed}"}
+        other = dnlp.train("topics/lda", settings | own)
+    assert run.metrics["dev"]["npmi"] > other.metrics["dev"]["npmi"]
     status, out, _ = cli("compare", run.dir, other.dir)
-    assert (
-        status == 0 and "npmi" in out and run.metrics["dev"]["npmi"] > other.metrics["dev"]["npmi"]
-    )
+    assert status == 0 and "npmi" in out and " to " not in out
+    assert " to " in cli("compare", "sweep")[1]
+    assert " to " in cli("compare", "sweep/1-0", "sweep/3-0", "--metric", "perplexity")[1]
 
 
 @pytest.mark.parametrize("recipe", ["lda", "nmf"])

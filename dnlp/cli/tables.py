@@ -53,8 +53,11 @@ def print_sets(by_set: dict[str, dict[str, Any]]) -> None:
 
 
 def print_topics(topics: list[dict[str, Any]]) -> None:
-    rows = [[str(k), f"{x['share']:.1%}", " ".join(x["words"])] for k, x in enumerate(topics)]
-    print_table(markup.Table(["topic", "share", "top words"], rows, (0, 1)))
+    rows = [
+        [str(k), f"{x['share']:.1%}", rounded("npmi", x), " ".join(x["words"])]
+        for k, x in enumerate(topics)
+    ]
+    print_table(markup.Table(["topic", "share", "npmi", "top words"], rows, (0, 1, 2)))
 
 
 def print_metrics(splits: dict[str, dict[str, Any]], spread: dict[str, Any] | None = None) -> None:

@@ -11,6 +11,7 @@ from itertools import groupby, islice
 import numpy as np
 
 Bracket = tuple[int, int, str]  # Its first and last word, and its label. Parents come first.
+FOREST = "()"  # The filler of what lies in no phrase.
 
 
 def parents_first(bracket: Bracket) -> tuple[int, int]:

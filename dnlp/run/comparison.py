@@ -127,7 +127,9 @@ class _Scored:
 
     @cached_property
     def table(self) -> dict[int, np.ndarray] | None:
-        if not math.isfinite(self.mean):
+        # Only seeds can vary a metric that no scored example bears on.
+        is_fixed = self.first.metric in getattr(self.first.task, "model_metrics", ())
+        if not math.isfinite(self.mean) or (is_fixed and len(self.seeds) < 2):
             return None
         table = {seed: scores.by_example for seed, scores in self.seeds.items()}
         return table if all(len(x) > 1 for x in table.values()) else None

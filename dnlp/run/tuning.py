@@ -101,7 +101,7 @@ class Origin:
         trained = load_model(self._path, "cpu", trust=True)
         if not hasattr(trained.model, "inherit"):
             raise UserError(
-                f"init: a {type(trained.model).__name__} cannot go on from saved weights, as "
+                f"init: {type(trained.model).__name__} cannot go on from saved weights, as "
                 "networks and word2vec can. Train it on the old and the new data together."
             )
         return trained

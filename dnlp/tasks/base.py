@@ -19,7 +19,7 @@ class Task(Protocol):
     `has_quick_epochs`, if a large checkpoint need not follow each; `keeps_order`, if neighbouring
     examples should stay together; `samples(model)`, lines to show in TensorBoard, and
     `pictures(records)`, named images; `sample_suffix`, of the bundled files that it reads;
-    `inherit(old)`, to add what a saved task knows;
+    `inherit(old)`, to add what a saved task knows; `model_metrics`, the same on any examples;
     `is_unsupervised`, if no score may choose its epoch; and `is_scored(train)`, whether that stands
     in for missing test data.
     """

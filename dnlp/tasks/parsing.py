@@ -15,7 +15,7 @@ from dnlp.data.readers.trees import as_text, examples_of
 from dnlp.errors import UserError, require_positive
 from dnlp.tasks import evalb, output
 from dnlp.tasks.base import Statistics
-from dnlp.tasks.treebanks import Leaves
+from dnlp.tasks.treebanks import Leaves, is_many
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -49,7 +49,7 @@ class Parsing:
         require_positive(max_length=max_length)
         self.max_length, self.leaves = max_length, Leaves()
         self.labels: list[str] = []  # Of binary trees.
-        self.root = ""  # The label of the bracket around each training tree.
+        self.root: str | None = None  # The label of any bracket around each training tree.
 
     def state_dict(self) -> dict[str, Any]:
         return {"leaves": self.leaves.state_dict(), "labels": self.labels, "root": self.root}
@@ -69,16 +69,14 @@ class Parsing:
         return corpus
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Corpus:
-        if not labelled:
-            return self._within_limit(self.leaves.read(path, False, **settings))
-        parts = list(map(self._within_limit, self.leaves.read_trees(path, **settings)))
-        if not parts:
-            raise UserError(f"{path}: there are no files in it.")
+        parts = list(map(self._within_limit, self.leaves.read_files(path, labelled, **settings)))
         if len(parts) == 1:
             return parts[0]
         return Corpus([x for part in parts for x in part.examples], str(path), "trees")
 
     def stream(self, path: str | Path, **settings: Any) -> Iterator[Corpus]:
+        if is_many(path):
+            return map(self._within_limit, self.leaves.read_files(path, False, **settings))
         return map(self._within_limit, self.leaves.stream(path, **settings))
 
     def from_inputs(self, inputs: Sequence[Any]) -> Corpus:

@@ -3,12 +3,14 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from dnlp.data import documents as reading
+from dnlp.data.archives import is_archive
 from dnlp.data.arrays import Ragged
 from dnlp.data.documents import Documents
 from dnlp.data.files import escaped
@@ -17,7 +19,7 @@ from dnlp.features.words import Splitting, WordIndex
 from dnlp.kernels.cpu.bags import merge_repeats
 from dnlp.tasks import text_output
 from dnlp.tasks.base import Statistics
-from dnlp.tasks.coherence import TOP_WORDS, npmi_by_text
+from dnlp.tasks.coherence import TOP_WORDS, npmi, presence
 from dnlp.tasks.texts import OfTexts
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ class Mixed(NamedTuple):
     """A topic model's predictions. Scores and output need different parts, so those are lazy."""
 
     words: Ragged
-    top_words: Callable[[int], np.ndarray]  # (K, that many)
+    coherence: np.ndarray  # (K,) in the training texts.
     mixtures: Callable[[Ragged], np.ndarray]  # (N, K)
     log_likelihoods: Callable[[Ragged, np.ndarray], np.ndarray] | None  # (N,) under mixtures.
 
@@ -45,7 +47,7 @@ class TopicModelling(OfTexts):
         stop_words: and these, or scikit-learn's English ones; and all that have no letter.
     """
 
-    metric = "npmi"
+    metric, model_metrics = "npmi", ("npmi",)
     higher_is_better = has_quick_epochs = is_unsupervised = True
 
     def __init__(
@@ -59,6 +61,7 @@ class TopicModelling(OfTexts):
         super().__init__(tokenizer, lowercase)
         require_positive(min_count=min_count, max_share=max_share)
         self.min_count, self.max_share, self.stop_words = min_count, max_share, stop_words
+        self._train: Ragged | None = None
 
     def read(self, path: str | Path, labelled: bool = True, **settings: Any) -> Documents:
         """Any labels are ignored. What is to be learned or scored has no blank texts."""
@@ -71,6 +74,11 @@ class TopicModelling(OfTexts):
         if labelled and not (found := found.select(_not_blank(found.texts))):
             raise UserError(f"{found.source}: there are no texts in it.")
         return found
+
+    def stream(self, path: str | Path, **settings: Any) -> Iterator[Documents]:
+        if self.layout.get("format") == "files" and (Path(path).is_dir() or is_archive(path)):
+            return iter([self.read(path, False, **settings)])
+        return super().stream(path, **settings)
 
     def _stopped(self) -> Callable[[str], bool]:
         """Whether a word is left out, however common it is."""
@@ -101,10 +109,23 @@ class TopicModelling(OfTexts):
                 "Give a text on each line, or change task.min_count, max_share or stop_words."
             )
         self.vocabulary.keep(np.flatnonzero(is_kept))
+        self._train = Ragged((is_kept.cumsum() - 1)[words.values], words.offsets).where(
+            is_kept[words.values]
+        )
+        vars(self).pop("_presence", None)
         log.info(
             f"Training on {len(train):,} texts and {is_kept[words.values].sum():,} of their "
             f"{len(words.values):,} words, which are of {is_kept.sum():,} types."
         )
+
+    @cached_property
+    def _presence(self) -> Any:
+        assert self._train is not None
+        return presence(self._train, len(self.vocabulary.strings))
+
+    def coherence(self, top_words: np.ndarray) -> np.ndarray:
+        """Of each row of words, in the training texts. Held-out ones are too few to tell it."""
+        return np.array([npmi(self._presence, words) for words in top_words])
 
     def word_ids(self, data: Documents) -> Ragged:
         """Each text's words that are in `vocabulary`."""
@@ -114,14 +135,14 @@ class TopicModelling(OfTexts):
     def check(self, data: Documents) -> None:
         if (self.word_ids(data).lengths < 2).all():
             log.warning(
-                f"{data.source}: no scored text has two known words, so scores mean nothing."
+                f"{data.source}: no scored text has two known words, so perplexity is unknown."
             )
 
     def statistics(self, data: Documents, mixed: Mixed) -> Statistics:
         """Every other word of a text gives its mixture, and the rest are scored under that."""
         words = mixed.words
         found = {"texts": np.ones(len(words), np.int64)}
-        found["npmi"] = npmi_by_text(words, mixed.top_words(TOP_WORDS))
+        found["npmi"] = np.full(len(words), mixed.coherence.mean())
         if mixed.log_likelihoods:
             places = np.arange(len(words.values)) - words.offsets[:-1].repeat(words.lengths)
             seen, held = words.where(places % 2 == 0), words.where(places % 2 == 1)
@@ -159,7 +180,7 @@ class TopicModelling(OfTexts):
         if format or data.format not in tables:
             format = format or text_output.usual_format(data)
         if format is None or format in tables:
-            header = ["topic", *(f"topic {k}" for k in range(len(mixed.top_words(1))))]
+            header = ["topic", *(f"topic {k}" for k in range(len(mixed.coherence)))]
             rows = (["" if x["topic"] is None else x["topic"], *x["mixture"]] for x in records)
             return text_output.as_table(data, format, header, rows)
         if format == "text":

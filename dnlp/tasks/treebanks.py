@@ -12,6 +12,7 @@ from dnlp.data import archives, readers
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.files import line_blocks, read_lines, suffix
 from dnlp.data.named import locate_all
+from dnlp.data.readers.trees import COMMENTS
 from dnlp.errors import UserError
 from dnlp.tasks.tagging import TokenTagging
 
@@ -28,18 +29,22 @@ class Leaves(TokenTagging):
     def _guess(
         self, lines: list[str], path: str | Path, labelled: bool, columns: readers.Columns
     ) -> str:
-        if labelled or _STARTS_TREE.match(" ".join(lines[:50]).strip()[:1000]):
+        head = " ".join(line for line in lines[:50] if not line.startswith(COMMENTS))
+        if labelled or _STARTS_TREE.match(head.strip()[:1000]):
             return "trees"
         return super()._guess(lines, path, labelled, columns)
 
-    def read_trees(self, path: str | Path, **settings: Any) -> Iterator[Corpus]:
-        """From a file, or from each one in a folder or an archive."""
-        if (format := settings.get("format")) not in (None, "trees"):
+    def read_files(self, path: str | Path, labelled: bool, **settings: Any) -> Iterator[Corpus]:
+        """One file, or each in a folder or an archive."""
+        if labelled and (format := settings.get("format")) not in (None, "trees"):
             raise UserError(f"{path}: the format {format} has no trees. Use the format trees.")
+        name = None
         for name, lines in _files(path, settings.pop("encoding", "utf-8")):
-            if suffix(name) in (".jsonl", ".conll", ".conllu", ".csv"):
+            if labelled and suffix(name) in (".jsonl", ".conll", ".conllu", ".csv"):
                 raise UserError(f"{name}: a parser needs bracketed trees, as in data=wsj_trees.")
-            yield self._parse(lines, name, True, **settings)
+            yield self._parse(lines, name, labelled, **settings)
+        if name is None:
+            raise UserError(f"{path}: there are no files in it.")
 
     def in_its_own_quotes(self, corpus: Corpus) -> Corpus:
         """With double quotes as the Penn Treebank writes them, if the training data did so."""
@@ -52,6 +57,10 @@ class Leaves(TokenTagging):
             return replace(example, tokens=[_QUOTES.get(x, x) for x in marks])
 
         return replace(corpus, examples=list(map(rewritten, corpus.examples)))
+
+
+def is_many(path: str | Path) -> bool:
+    return Path(path).is_dir() or archives.is_archive(path)
 
 
 def _files(path: str | Path, encoding: str) -> Iterator[tuple[str | Path, list[str]]]:

@@ -99,7 +99,7 @@ def _by_file(root: Path, files: Files, names: list[str], keep_blank: bool) -> It
         mend = f"Name one file in it, as in {root / next(iter(tables), 'train.txt')}."
         mend = mend if root.is_dir() else "Unpack it, and name one file."
         raise UserError(f"{root}: this is not a file of lines for each class. {mend}")
-    log.info(f"{root}: each file is read as a class, with a text on each line.")
+    log.info(f"{root}: each file is read as a group of texts, with one on each line.")
     for (path, read_file), name in zip(files.items(), names, strict=True):
         lines = read_file()
         rows = [i for i, line in enumerate(lines) if keep_blank or line.strip()]

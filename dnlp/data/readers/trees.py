@@ -12,7 +12,8 @@ from dnlp.errors import UserError
 _SYMBOLS = re.compile(r"[()]|[^() \t]+").findall
 BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LCB-": "{", "-RCB-": "}", "-LSB-": "[", "-RSB-": "]"}
 _EMPTY = "-NONE-"  # The tag of traces, which are not words.
-_ROOTS = ("TOP", "ROOT", "VROOT")  # These wrap a tree, and are not phrases.
+_ROOTS = ("TOP", "ROOT", "VROOT", "S1")  # These wrap a tree, and are not phrases.
+COMMENTS = "#", "*x*"  # Between trees.
 _CATEGORY = re.compile(r".[^-=|]*").match  # The NP of NP-SBJ-1, NP=2 or NP|ADVP.
 _ESCAPES = {bracket: name for name, bracket in BRACKETS.items()}
 _NOT_IN_SYMBOLS = re.compile(r"[() \t\r\n]")
@@ -21,20 +22,26 @@ _NOT_IN_SYMBOLS = re.compile(r"[() \t\r\n]")
 class Tree(NamedTuple):
     leaves: list[tuple[str, str, int]]  # A word, its tag and its line.
     nodes: list[tuple[str, int, int]]  # A label and its slice of the leaves. The root is last.
+    is_wrapped: bool = False  # In a bracket with no label.
 
 
 def read_trees(lines: Iterable[str], source: str) -> Iterator[Tree]:
-    leaves, nodes = tree = Tree([], [])
+    leaves, nodes, _ = tree = Tree([], [])
     open_nodes: list[list[str]] = []  # What each open bracket holds so far; "" for a subtree.
     starts, began = [], 0
     for number, line in enumerate(lines, 1):
+        if not open_nodes and line.startswith(COMMENTS):
+            continue
         for symbol in _SYMBOLS(line):
             if symbol == "(":
                 began = began if open_nodes else number
                 open_nodes.append([])
                 starts.append(len(leaves))
             elif not open_nodes:
-                raise UserError(f"{source}:{number}: '{symbol}' is outside any tree.")
+                raise UserError(
+                    f"{source}:{number}: '{symbol}' is outside any tree. Trees are bracketed, "
+                    "as in (S (NP (PRP We)) (VP (VBD won)))."
+                )
             elif symbol != ")":
                 open_nodes[-1].append(symbol)
             else:
@@ -50,15 +57,15 @@ def read_trees(lines: Iterable[str], source: str) -> Iterator[Tree]:
                 if open_nodes:
                     open_nodes[-1].append("")
                 elif leaves:
-                    yield tree
-                    leaves, nodes = tree = Tree([], [])
+                    yield tree._replace(is_wrapped=not node[0])
+                    leaves, nodes, _ = tree = Tree([], [])
     if open_nodes:
         raise UserError(f"{source}:{began}: the tree that starts here is never closed.")
 
 
 def _as_example(tree: Tree) -> Example:
     words, tags, numbers = zip(*tree.leaves, strict=True)
-    brackets, tagged, root = [], 0, ""
+    brackets, tagged, root = [], 0, "" if tree.is_wrapped else None
     for label, start, stop in tree.nodes:
         if stop > tagged:  # The first node over a word is its tag.
             tagged = stop
@@ -90,11 +97,14 @@ def _as_symbol(text: str) -> str:
     return _ESCAPES.get(text, spelled) or "\xa0"
 
 
-def as_text(words: Sequence[str], tags: Sequence[str], brackets: list[Bracket], root: str) -> str:
-    """A tree on one line."""
+def as_text(
+    words: Sequence[str], tags: Sequence[str], brackets: list[Bracket], root: str | None
+) -> str:
+    """A tree on one line, in a bracket labelled `root`. With None, only a forest has one."""
     pairs = zip(tags, words, strict=True)
     parts = [f"({_as_symbol(tag)} {_as_symbol(word)})" for tag, word in pairs]
     for first, last, label in reversed(brackets):
         parts[first] = f"({label} {parts[first]}"
         parts[last] += ")"
-    return f"({root} {' '.join(parts)})"
+    is_bare = root is None and brackets and brackets[0][:2] == (0, len(words) - 1)
+    return " ".join(parts) if is_bare else f"({root or ''} {' '.join(parts)})"

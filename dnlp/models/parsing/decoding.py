@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from dnlp.data.arrays import Ragged, numbered
-from dnlp.data.constituents import phrases_in
+from dnlp.data.constituents import FOREST, phrases_in
 from dnlp.kernels.cpu.linear import product
 from dnlp.structs.chart import Chart
+from dnlp.structs.lattice import barriers
 from dnlp.tasks.parsing import Parses
 
 Method = Literal["viterbi", "posterior"]
@@ -43,10 +44,15 @@ class ChartDecoder:
 
     def __init__(self, labels: Sequence[str], decode: Method) -> None:
         self._names, self._chains, self._holds = _phrases(tuple(labels))
+        # Over a whole sentence there is a phrase, unless the training data had forests.
+        self._is_forest = np.array(labels) == FOREST
+        self._at_root = barriers(self._is_forest | (self._chains.lengths > 0))
         self.method, self._found = decode, [np.empty((4, 0))]
 
     def add(self, chart: Chart, tokens: np.ndarray) -> None:
-        """Decode a chart whose tokens have these places in the corpus."""
+        """Decode a chart whose tokens have these places in the corpus. Its scores are changed."""
+        roots = chart.rows[chart.starts] + chart.lengths - 1
+        chart.scores[roots] += self._at_root
         sums, holds = chart.sums(), self._holds
         if self.method == "posterior":
             gains = np.empty_like(chart.scores)
@@ -54,6 +60,7 @@ class ChartDecoder:
             marginals = chart.marginals(sums, likely := np.flatnonzero(sums.weights > _UNLIKELY))
             # The last term chooses between chains of the same phrases.
             gains[likely] += product(product(marginals, holds), holds.T.copy()) + marginals / 1000
+            gains[roots] += self._at_root + self._is_forest * (chart.marginals(sums, roots) - 0.5)
             tree = chart._replace(scores=gains).argmax()
         else:
             tree = chart.argmax()

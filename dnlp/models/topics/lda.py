@@ -43,18 +43,18 @@ class LDA(TopicModel):
 
     def set_counts(self, by_word: np.ndarray, alpha: np.ndarray) -> None:
         """(V, K) how many tokens of each word each topic has."""
-        self.weights, self.alpha = by_word, alpha
-        vars(self).pop("_probabilities", None)
+        self._set_weights(by_word)
+        self.alpha = alpha
 
     @cached_property
-    def _probabilities(self) -> np.ndarray:
+    def _basis(self) -> np.ndarray:
         """P(word | topic), as the kernels read it."""
         table, smoothed = zero_table(*self.weights.shape), self.weights + np.float32(self.beta)
         table[:, : self.topics] = smoothed / smoothed.sum(0, float)
         return table
 
     def mixtures(self, words: Ragged) -> np.ndarray:
-        found, table = np.empty((len(words), self.topics)), self._probabilities
+        found, table = np.empty((len(words), self.topics)), self._basis
 
         def infer(rows: np.ndarray) -> None:
             own = words.offsets[rows[0] : rows[-1] + 2], table, self.alpha, _ROUNDS, _TOLERANCE
@@ -65,10 +65,11 @@ class LDA(TopicModel):
         return found
 
     def log_likelihoods(self, words: Ragged, mixtures: np.ndarray) -> np.ndarray:
-        return kernels.log_likelihoods(words.values, words.offsets, self._probabilities, mixtures)
+        return kernels.log_likelihoods(words.values, words.offsets, self._basis, mixtures)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"counts": self.weights, "alpha": self.alpha}
+        return super().state_dict() | {"alpha": self.alpha}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.set_counts(state["counts"], state["alpha"])
+        super().load_state_dict(state)
+        self.alpha = state["alpha"]

@@ -49,8 +49,7 @@ class NMF(TopicModel):
         return self._as_matrix(self._tfidf.fit(self.task.word_ids(train)))
 
     def set_factors(self, by_text: np.ndarray, by_word: np.ndarray) -> None:
-        self.weights = by_word * by_text.sum(0)
-        vars(self).pop("_basis", None)
+        self._set_weights(by_word * by_text.sum(0))
 
     @cached_property
     def _basis(self) -> tuple[np.ndarray, np.ndarray]:
@@ -66,9 +65,8 @@ class NMF(TopicModel):
         return amounts / amounts.sum(1, keepdims=True)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"weights": self.weights, "tfidf": self._tfidf.state_dict()}
+        return super().state_dict() | {"tfidf": self._tfidf.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.weights = state["weights"]
+        super().load_state_dict(state)
         self._tfidf.load_state_dict(state["tfidf"])
-        vars(self).pop("_basis", None)
