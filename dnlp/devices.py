@@ -1,7 +1,10 @@
-"""Choosing a torch device, and getting data there."""
+"""Choosing a torch device, and getting data and work there."""
 
 import contextlib
-from collections.abc import Iterator
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -47,6 +50,36 @@ def with_few_shapes(rows: Tensor) -> Tensor:
     if not torch.is_autocast_enabled("cpu"):
         return rows
     return torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % 32))
+
+
+@cache
+def _openmp() -> Any:
+    """What starts a parallel region in the OpenMP library of this torch, if it has one."""
+    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+
+
+def on_torchs_threads(work: Callable[[Any], object], items: Sequence[Any]) -> None:
+    """Share out some work that releases the GIL and does not use torch.
+
+    torch's threads spin for milliseconds after each operation. Any others would have to fight them
+    for the cores, and end up slower than one thread alone.
+    """
+    waiting, errors = iter(items), []
+
+    def take_turns(_: object = None) -> None:
+        try:
+            for item in waiting:
+                work(item)
+        except BaseException as error:  # It cannot pass through OpenMP.
+            errors.append(error)
+
+    if len(items) > 1 and _openmp():
+        region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(take_turns)
+        _openmp()(region, None, torch.get_num_threads(), 0)
+    else:
+        take_turns()
+    if errors:
+        raise errors[0]
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ import torch
 from test_chain import assert_same_function, log_sum
 from torch.testing import assert_close
 
+from dnlp.devices import on_torchs_threads
 from dnlp.structs import Tree
 
 INF = math.inf
@@ -173,3 +174,9 @@ def test_empty_batches_and_bad_shapes():
         assert tree.loss(tree.argmax).tolist() == [0] * shape[0] and tree.marginals.shape == shape
     with pytest.raises(ValueError, match=r"\(B, T, T, C\)"):
         Tree(torch.zeros(1, 3, 4, 2))
+
+
+def test_an_error_in_one_of_torchs_threads_is_raised(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    with pytest.raises(ZeroDivisionError):
+        on_torchs_threads(lambda x: 1 / x, [1, 0, 2])

@@ -24,7 +24,7 @@ def first_factors(matrix: csr_array, size: int, rng: np.random.Generator) -> lis
     That is NNDSVD (Boutsidis and Gallopoulos, 2008), with a little noise in place of its zeros.
     """
     with cores.blas_threads(1):  # Its idle threads would spin beside torch's.
-        u, values, v = randomized_svd(matrix, size, n_iter=4, random_state=rng.integers(2**31))
+        u, values, v = randomized_svd(matrix, size, n_iter=7, random_state=rng.integers(2**31))
     masses = [
         np.linalg.norm((sign * u).clip(0), axis=0) * np.linalg.norm((sign * v).clip(0), axis=1)
         for sign in (1, -1)

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from dnlp import cores
-from dnlp.devices import length_mask, to_device
+from dnlp.devices import length_mask, on_torchs_threads, to_device
 from dnlp.kernels.cpu import trees as kernels
 from dnlp.kernels.cpu.simd import WIDTH
 from dnlp.structs import ops
@@ -74,7 +73,7 @@ def _in_parts(work: Callable[[slice], None], costs: np.ndarray) -> None:
     whole, middles = int(costs.sum()), costs.cumsum() - costs / 2
     ways = max(1, min(torch.get_num_threads(), len(costs), whole // _THREADS_WORK))
     cuts = [0, *middles.searchsorted(np.arange(1, ways) * whole / ways), len(costs)]
-    cores.side_by_side(lambda i: work(slice(cuts[i], cuts[i + 1])), ways)
+    on_torchs_threads(work, list(map(slice, cuts, cuts[1:])))
 
 
 def inside_outside(scores: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:

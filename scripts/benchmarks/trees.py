@@ -51,6 +51,6 @@ def compare(batch: int, length: int, labels: int, is_ragged: bool, device: str) 
         ("loss+gradient", (ours, theirs), gap),
         ("best tree", decoders, f"same trees: {bool(is_same)}"),
     ]:
-        fast, slow = median_seconds(pair, rounds=5, calls=6)
+        fast, slow = median_seconds(pair, rounds=15, calls=6)
         times = f"{fast * 1e3:.3f} ms", f"{slow * 1e3:.2f} ms"
         report(f"{work} {name}", "torch-struct", *times, slow / fast, quality)
