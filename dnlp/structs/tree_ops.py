@@ -98,6 +98,8 @@ def inside_outside(scores: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
 
 def _spread(scores: Tensor, tops: Tensor, weights: Tensor, scales: Tensor) -> Tensor:
     """The marginals, times (B,) `scales`."""
+    if scores.shape[3] == 1:  # In unlabelled trees each score is its span's top.
+        return weights[..., None] * scales[:, None, None, None]
     if not scores.is_cpu or _gpu_kernels(scores):
         weights = weights * scales[:, None, None]
         found = (scores - tops[..., None]).exp_().mul_(weights[..., None])

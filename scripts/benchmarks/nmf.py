@@ -30,10 +30,10 @@ def run(args: Namespace) -> None:
             peer = decomposition.NMF(topics, solver=solver, random_state=0)
             slow = timed(lambda: peer.fit(matrix))[0]  # noqa: B023
             target = peer.reconstruction_err_**2 / np.square(matrix.data, dtype=float).sum()
-            epoch = next((i for i, loss in enumerate(losses) if loss <= target), -1)
-            quality = f"loss {losses[epoch]:.5f} against {target:.5f}"
-            shown = f"{times[epoch]:.2f} s", f"{slow:.2f} s"
-            report(f"{name}, {topics} topics", solver, *shown, slow / times[epoch], quality)
+            reached = [x for x in zip(times, losses, strict=True) if x[1] <= target]
+            fast, loss = reached[0] if reached else (np.inf, losses[-1])
+            shown, quality = (f"{fast:.2f} s", f"{slow:.2f} s"), f"{loss:.5f} against {target:.5f}"
+            report(f"{name}, {topics} topics", solver, *shown, slow / fast, f"loss {quality}")
     with tempfile.TemporaryDirectory() as folder:
         settings = "data=movie_reviews", f"device={args.device}", f"run_dir={folder}/run"
         report_command("train", "topics/nmf", *settings)
