@@ -91,7 +91,8 @@ def _check_task(task: Any, model: Factory) -> None:
     if is_ours and not model.takes(task=task):
         raise UserError(
             f"{model.name.rpartition('.')[2]} is no model for {type(task).__name__}. Start from "
-            "a ner/, tag/, parse/, classify/, topics/ or other recipe; see `dnlp list`."
+            "a ner/, tag/, segment/, parse/, lm/, embed/, induce/, topics/ or classify/ recipe; "
+            "see `dnlp list`."
         )
 
 
