@@ -1,7 +1,7 @@
 """The exceptions for mistakes that a user can mend."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(ValueError):
@@ -41,3 +41,8 @@ def require_rate(**settings: float) -> None:
     for name, value in settings.items():
         if not 0 <= value < 1:
             raise UserError(f"{name} must be at least 0 and below 1, got {value}")
+
+
+def first_few(names: Sequence[str]) -> str:
+    """A list that is short enough for a message."""
+    return ", ".join(names[:10]) + ", ..." * (len(names) > 10)

@@ -66,6 +66,10 @@ class Ragged:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
+    def owners(self) -> np.ndarray:
+        """The row of each value."""
+        return np.arange(len(self)).repeat(self.lengths)
+
     def take(self, rows: np.ndarray) -> "Ragged":
         lengths = self.lengths[rows]
         return Ragged(self.values[ranges(self.offsets[rows], lengths)], offsets_of(lengths))

@@ -14,7 +14,7 @@ Bracket = tuple[int, int, str]  # Its first and last word, and its label. Parent
 FOREST = "()"  # The filler of what lies in no phrase.
 
 
-def parents_first(bracket: Bracket) -> tuple[int, int]:
+def parents_first(bracket: Bracket | list[int]) -> tuple[int, int]:
     return bracket[0], -bracket[1]
 
 

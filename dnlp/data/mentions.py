@@ -29,7 +29,7 @@ class Mentions:
         words, sentences = corpus.words, corpus.sentences
         tokens = np.flatnonzero(np.array(list(map(is_name, words.types)), bool)[words.ids])
         folded = Column.from_strings(map(str.casefold, words.types)).ids[words.ids[tokens]]
-        sentence_of = np.arange(len(sentences)).repeat(sentences.lengths)
+        sentence_of = sentences.owners()
         keys = _documents(corpus, most_sentences)[sentence_of[tokens]] * len(words.types) + folded
         order = np.argsort(keys, kind="stable")
         repeats = np.flatnonzero(np.diff(keys[order]) == 0)

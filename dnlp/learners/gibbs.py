@@ -35,7 +35,7 @@ class Chain:
         ranks = np.argsort(-np.bincount(corpus.values, minlength=shape[0]), stable=True).argsort()
         # A stripe's rows lie together, or cores would take cache lines from each other.
         self._rows = (ranks % ways * len(ranks) + ranks).argsort().argsort()
-        texts = np.arange(len(corpus)).repeat(corpus.lengths)
+        texts = corpus.owners()
         blocks = (ranks % ways * ways)[corpus.values] + (corpus.offsets * ways // tokens)[texts]
         edges = offsets_of(np.bincount(blocks, minlength=ways**2))
         self._order = blocks.astype(np.min_scalar_type(ways**2)).argsort(stable=True)

@@ -35,7 +35,7 @@ def slide(texts: Ragged, room: int) -> tuple[Ragged, np.ndarray]:
     lengths = texts.lengths[owners].clip(max=room)
     windows = Ragged(texts.values[ranges(starts, lengths)], offsets_of(lengths))
 
-    places, rows = np.arange(len(texts.values)), np.arange(len(texts)).repeat(texts.lengths)
+    places, rows = np.arange(len(texts.values)), texts.owners()
     nearest = (places - texts.offsets[rows] - (room - stride) // 2) // stride
     chosen = offsets_of(counts)[rows] + nearest.clip(0, counts[rows] - 1)
     return windows, windows.offsets[chosen] + places - starts[chosen]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dnlp.data.constituents import parents_first
 from dnlp.structs import tree_ops
 from dnlp.structs.chart import Chart
 from dnlp.structs.distribution import Distribution
@@ -84,7 +85,7 @@ class Tree(Distribution):
         found = []
         for tree, length in zip(trees.numpy(force=True), self.lengths.tolist(), strict=True):
             cells = np.argwhere(np.triu(tree[:length, :length] >= 0)).tolist()
-            found.append([(i, j, int(tree[i, j])) for i, j in sorted(cells, key=_preorder)])
+            found.append([(i, j, int(tree[i, j])) for i, j in sorted(cells, key=parents_first)])
         return found
 
     def span_probability(self, trees: Tensor, spans: Tensor) -> Tensor:
@@ -96,7 +97,3 @@ class Tree(Distribution):
         """
         cells = self._spans(spans)
         return self.marginals[(*cells, trees[cells])].where(trees[cells] >= 0, 0)
-
-
-def _preorder(span: list[int]) -> tuple[int, int]:
-    return span[0], -span[1]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from dnlp.data.documents import Documents
-from dnlp.errors import UserError, suggest
+from dnlp.errors import UserError, first_few, suggest
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +14,7 @@ Renaming = Mapping[str, str | None]  # None leaves a class out.
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(x[:40]) for x in names[:10]) + ", ..." * (len(names) > 10)
+    return first_few([repr(x[:40]) for x in names])
 
 
 def as_label(key: Any, labels: Collection[str] = ()) -> str:

@@ -10,7 +10,7 @@ TOP_WORDS = 10
 
 def presence(texts: Ragged, words: int) -> csc_array:
     """(N, V) true where a text has a word."""
-    owners = np.arange(len(texts)).repeat(texts.lengths)
+    owners = texts.owners()
     return csc_array((np.ones(len(owners), bool), (owners, texts.values)), (len(texts), words))
 
 

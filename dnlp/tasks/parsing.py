@@ -12,7 +12,7 @@ from dnlp.data.arrays import Column, numbered
 from dnlp.data.constituents import Bracket, binarize, by_stretch, phrases_in
 from dnlp.data.corpus import Corpus, Example
 from dnlp.data.readers.trees import as_text, examples_of
-from dnlp.errors import UserError, require_positive
+from dnlp.errors import UserError, first_few, require_positive
 from dnlp.tasks import evalb, output
 from dnlp.tasks.base import Statistics
 from dnlp.tasks.treebanks import Leaves, is_many
@@ -108,7 +108,7 @@ class Parsing:
         if novel := sorted(found - self._phrases()):
             log.warning(
                 f"{corpus.source}: phrases that are not in the training data will count as "
-                f"misses: {', '.join(novel[:10])}{', ...' * (len(novel) > 10)}"
+                f"misses: {first_few(novel)}"
             )
 
     def _tags(self, corpus: Corpus, parses: Parses) -> list[list[str]]:

@@ -18,7 +18,7 @@ from dnlp.data.named import locate
 from dnlp.data.readers import Columns, Settings
 from dnlp.data.readers.guess import HEAD_LINES
 from dnlp.data.tokenizer import Tokenizer
-from dnlp.errors import UserError
+from dnlp.errors import UserError, first_few
 from dnlp.tasks import kaggle, layout, output
 from dnlp.tasks.base import Statistics, percent
 from dnlp.tasks.predictions import Tagging, n_best_lists
@@ -218,7 +218,7 @@ class TokenTagging:
             names = sorted(corpus.tags.types[i] for i in np.unique(corpus.tags.ids[novel]))
             log.warning(
                 f"{corpus.where(int(novel.argmax()))}: labels that are not in the training data "
-                f"will count as misses: {', '.join(names[:10])}{', ...' * (len(names) > 10)}"
+                f"will count as misses: {first_few(names)}"
             )
 
     def _novel(self, corpus: Corpus) -> np.ndarray:

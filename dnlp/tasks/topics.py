@@ -114,7 +114,7 @@ class TopicModelling(OfTexts):
         )
         vars(self).pop("_presence", None)
         log.info(
-            f"Training on {len(train):,} texts and {is_kept[words.values].sum():,} of their "
+            f"Training on {len(train):,} texts and {len(self._train.values):,} of their "
             f"{len(words.values):,} words, which are of {is_kept.sum():,} types."
         )
 

@@ -21,8 +21,7 @@ log = logging.getLogger(__name__)
 def sum_rows(table: np.ndarray, bags: Ragged) -> np.ndarray:
     """The sum of the rows in each bag."""
     sums = np.zeros((len(bags), table.shape[1]), np.float32)
-    owners = np.arange(len(bags)).repeat(bags.lengths)
-    add_rows(sums, owners, np.ascontiguousarray(table), bags.values.astype(np.int64))
+    add_rows(sums, bags.owners(), np.ascontiguousarray(table), bags.values.astype(np.int64))
     return sums
 
 

@@ -29,7 +29,7 @@ def _phrases(labels: tuple[str, ...]) -> tuple[np.ndarray, Ragged, np.ndarray]:
     ids = numbered(sorted({x for own in named for x in own}))
     chains = Ragged.from_rows([[ids[x] for x in own] for own in named])
     holds = np.zeros((len(labels), len(ids)), np.float32)
-    holds[np.arange(len(labels)).repeat(chains.lengths), chains.values] = 1
+    holds[chains.owners(), chains.values] = 1
     return np.array([name.partition(" ")[0] for name in ids], object), chains, holds
 
 

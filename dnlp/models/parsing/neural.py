@@ -63,7 +63,7 @@ class NeuralParser(NeuralTagger):
         """The negative log likelihood of the trees and the tags, summed over the batch."""
         x, (tags, trees) = self._run(batch), batch.data.targets
         spans, (size, length) = trees.take(batch.rows), x.grid.shape
-        rows = np.arange(size).repeat(spans.lengths)
+        rows = spans.owners()
         first, last = spans.values[:, :2].T - x.grid[rows, 0]
         gold = np.full((size, length, length), -1)
         gold[rows, first, last] = spans.values[:, 2]
